@@ -1,8 +1,11 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
-
 headrace_library(kernels . LINK headrace_expr headrace_device)
-target_link_libraries(headrace_kernels PRIVATE PkgConfig::OpenBLAS)
+
+# A family of operators names the libraries that it needs.
+find_package(PkgConfig REQUIRED)
+file(GLOB families CONFIGURE_DEPENDS */libraries.cmake)
+foreach(family IN LISTS families)
+  include(${family})
+endforeach()
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.cuh)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)

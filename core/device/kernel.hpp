@@ -15,7 +15,8 @@ struct TileView {
   Strides strides;
 };
 
-/// One step's work for one kernel. Results, states and unfused inputs are dense, in C order.
+/// One step's work for one kernel. Results and states are dense, in C order, at multiples of 256
+/// bytes.
 struct Launch {
   std::vector<TileView> inputs;  // the operator's, or the operands of the chain that it fuses
   Box domain;                    // the box of its first input, or of the chain

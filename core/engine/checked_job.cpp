@@ -40,10 +40,10 @@ void add_sweep(PassSummary& summary, const Sweep& sweep,
   summary.device_bytes = std::max(summary.device_bytes, sweep.estimate.device_bytes);
   for (const Task& task : sweep.tasks) {
     for (const Stored& destination : sweep.tiles[task.result].destinations) {
-      if (destination.kind == Stored::Kind::output) {
-        summary.results.push_back(results[destination.number].output.name);
-      } else {
+      if (destination.kind != Stored::Kind::output) {
         summary.results.push_back(task.op ? task.op->signature().name + "()" : "reshape()");
+      } else if (destination.number < results.size()) {
+        summary.results.push_back(results[destination.number].output.name);
       }
     }
   }
@@ -88,6 +88,11 @@ CheckedJob::CheckedJob(const Job& job, const Files& files, const Catalog& catalo
       results.push_back({output, node});
     });
   }
+  cautions = graph.cautions_for(roots);
+  for (const Caution& caution : cautions) {
+    roots.push_back(caution.flags);
+    summary.scratch_bytes += volume(caution.flags->shape);
+  }
   plan = make_plan(roots, limits);
 
   summary.warnings = std::move(evaluation.warnings);
@@ -98,7 +103,7 @@ CheckedJob::CheckedJob(const Job& job, const Files& files, const Catalog& catalo
     const PassSummary& added = summary.passes.emplace_back(summarize(pass, results));
     summary.peak_device_bytes = std::max(summary.peak_device_bytes, added.device_bytes);
   }
-  summary.scratch_bytes = plan.peak_temporary_bytes;
+  summary.scratch_bytes += plan.peak_temporary_bytes;
 }
 
 void CheckedJob::claim_room(const Folder& folder, Index bytes, const std::filesystem::path& shown) {

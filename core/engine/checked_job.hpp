@@ -39,6 +39,7 @@ struct CheckedJob {
   Graph graph;
   std::vector<Input> inputs;
   std::vector<Result> results;
+  std::vector<Caution> cautions;  // their flags are outputs of the plan, after the results
   Plan plan;
   PlanSummary summary;
 };

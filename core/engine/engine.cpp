@@ -144,8 +144,8 @@ std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
   std::unique_ptr<CheckedJob> checked = state.check(job);
   std::ofstream trace_file = trace ? state.open_trace(*trace, *checked) : std::ofstream();
   const auto make_kernel = [&state](const Task& task) {
-    return task.op ? task.op->kernel(*state.device, task.chain)
-                   : state.catalog.chain_kernel(*state.device, task.chain);
+    return task.op ? task.op->kernel(*state.device, task.spec)
+                   : state.catalog.chain_kernel(*state.device, task.spec.chain);
   };
   try {
     Storage storage(*checked, state.files, Scratch(state.files, state.scratch_folder(job), id), id);

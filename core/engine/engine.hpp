@@ -47,8 +47,8 @@ class Work {
   /// Segments may come in any order, more than once, and on several workers.
   virtual void run(std::size_t pass, const std::vector<Index>& segments) = 0;
   /// Merges the states that all the pass's segments left. After the last pass it also publishes
-  /// the outputs, removes the temporaries and returns the values for the report.
-  virtual std::vector<ReportedValue> finish(std::size_t pass) = 0;
+  /// the outputs, removes the temporaries and returns what goes in the report.
+  virtual Conclusion finish(std::size_t pass) = 0;
   /// Makes calls now and later throw ErrorKind::cancelled, unless publishing has begun.
   virtual void cancel() = 0;
   [[nodiscard]] virtual JobUsage usage() const = 0;

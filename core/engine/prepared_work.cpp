@@ -45,7 +45,7 @@ void PreparedWork::run(std::size_t pass, const std::vector<Index>& segments) {
   if (!segments.empty()) pipeline_->run(bound_.at(&sweep), segments, account_);
 }
 
-std::vector<ReportedValue> PreparedWork::finish(std::size_t pass) {
+Conclusion PreparedWork::finish(std::size_t pass) {
   const std::scoped_lock lock(finishing_);
   for (const Sweep& sweep : pass_at(pass).closing) pipeline_->run(bound_.at(&sweep), {0}, account_);
   if (pass + 1 < job_->plan.passes.size()) {
@@ -53,10 +53,10 @@ std::vector<ReportedValue> PreparedWork::finish(std::size_t pass) {
     return {};
   }
 
-  std::vector<ReportedValue> values = storage_.seal();
+  Conclusion conclusion = storage_.seal();
   pipeline_->check_not_cancelled(account_);
   storage_.publish();
-  return values;
+  return conclusion;
 }
 
 void PreparedWork::cancel() { pipeline_->cancel(account_); }

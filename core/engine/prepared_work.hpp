@@ -26,7 +26,7 @@ class PreparedWork final : public Work {
 
   [[nodiscard]] const PlanSummary& summary() const override { return job_->summary; }
   void run(std::size_t pass, const std::vector<Index>& segments) override;
-  std::vector<ReportedValue> finish(std::size_t pass) override;
+  Conclusion finish(std::size_t pass) override;
   void cancel() override;
   [[nodiscard]] JobUsage usage() const override { return pipeline_->usage(account_); }
 

@@ -1,5 +1,6 @@
 #include "core/engine/storage.hpp"
 
+#include "core/engine/cautions.hpp"
 #include "core/plan/planner.hpp"
 
 namespace headrace {
@@ -37,13 +38,13 @@ std::shared_ptr<Array> Storage::open(const Stored& stored) {
   return array;
 }
 
-std::vector<ReportedValue> Storage::seal() {
+Conclusion Storage::seal() {
   // A result made from two versions of a file would be wrong, with nothing to show it.
   for (const Input& input : job_->inputs) input.file->check_unchanged();
   for (const auto& [number, output] : outputs_) output.sync();
   for (const auto& [number, output] : outputs_) output.check_name();
 
-  std::vector<ReportedValue> values;
+  Conclusion conclusion;
   for (std::size_t number = 0; number < job_->results.size(); ++number) {
     const auto& [output, node] = job_->results[number];
     if (output.file) continue;
@@ -51,9 +52,15 @@ std::vector<ReportedValue> Storage::seal() {
     std::vector<std::byte> bytes(layout.bytes());
     array({Stored::Kind::output, number, layout})
         ->read(whole_box(layout.shape), bytes.data(), layout.strides);
-    values.push_back({output.name, node->dtype, node->shape, std::move(bytes)});
+    conclusion.values.push_back({output.name, node->dtype, node->shape, std::move(bytes)});
   }
-  return values;
+  std::size_t number = job_->results.size();
+  for (const Caution& caution : job_->cautions) {
+    const Layout flat = Layout::c_order(DType::boolean, {volume(caution.flags->shape)});
+    const auto warning = warning_of(caution, *array({Stored::Kind::output, number++, flat}));
+    if (warning) conclusion.warnings.push_back(*warning);
+  }
+  return conclusion;
 }
 
 void Storage::publish() {

@@ -20,8 +20,8 @@ class Storage {
   std::shared_ptr<Array> array(const Stored& stored);
   void release(std::size_t temporary) const { scratch_.release(temporary); }
 
-  /// Everything that can still fail, short of renaming. Returns the values for the report.
-  std::vector<ReportedValue> seal();
+  /// Everything that can still fail, short of renaming. Returns what goes in the report.
+  Conclusion seal();
   void publish();
 
  private:

@@ -43,4 +43,10 @@ struct ReportedValue {
   std::vector<std::byte> bytes;  // in C order
 };
 
+/// What a job adds to its report at its end.
+struct Conclusion {
+  std::vector<ReportedValue> values;
+  std::vector<std::string> warnings;
+};
+
 }  // namespace headrace

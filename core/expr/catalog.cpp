@@ -1,5 +1,7 @@
 #include "core/expr/catalog.hpp"
 
+#include <algorithm>
+
 #include "core/base/error.hpp"
 
 namespace headrace {
@@ -9,19 +11,38 @@ std::string last_name(const std::string& path) { return path.substr(path.rfind('
 
 }  // namespace
 
-void Catalog::define(const std::string& path, std::string_view parameters, Function::Body body) {
+void Catalog::begin_section(std::string title, std::string introduction) {
+  sections_.push_back({std::move(title), std::move(introduction)});
+}
+
+void Catalog::define(const std::string& path, std::string_view parameters, Function::Body body,
+                     std::string note) {
   add(path, {last_name(path), parse_parameters(parameters), std::move(body)});
+  list(path, std::move(note));
 }
 
 void Catalog::define_attribute(const std::string& path, Function::Body body) {
   add(path, {last_name(path), parse_parameters("a=None"), std::move(body), true});
+  list(path, {});
 }
 
 void Catalog::define_constant(const std::string& path, Value value) {
   define_attribute(path, [value = std::move(value)](const Call&) { return value; });
 }
 
-void Catalog::alias(const std::string& path, std::string_view existing) { add(path, at(existing)); }
+void Catalog::alias(const std::string& path, std::string_view existing) {
+  add(path, at(existing));
+  for (Section& section : sections_) {
+    for (Section::Entry& entry : section.entries) {
+      if (std::ranges::count(entry.paths, existing) > 0) entry.paths.push_back(path);
+    }
+  }
+}
+
+void Catalog::list(const std::string& path, std::string note) {
+  if (sections_.empty()) sections_.emplace_back();
+  sections_.back().entries.push_back({{path}, std::move(note)});
+}
 
 void Catalog::add(const std::string& path, Function function) {
   if (!functions_.emplace(path, std::move(function)).second) {

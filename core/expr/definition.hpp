@@ -12,6 +12,6 @@ struct Definition {
 };
 
 /// How float32 products round.
-enum class Precision : std::uint8_t { exact, tf32 };
+enum class Precision : std::uint8_t { exact, split, tf32 };
 
 }  // namespace headrace

@@ -10,7 +10,8 @@ namespace headrace {
 namespace {
 
 /// Where a bare name is looked for, in order.
-constexpr std::array kBareScopes{"numpy", "scipy.ndimage", "numpy.linalg", "numpy.fft", "builtins"};
+constexpr std::array kBareScopes{"numpy",     "scipy.ndimage", "numpy.linalg",
+                                 "numpy.fft", "builtins",      "headrace"};
 
 /// The names that notebooks import libraries under.
 constexpr auto kPrefixes = std::to_array<std::pair<std::string_view, const char*>>({
@@ -131,10 +132,12 @@ class Interpreter {
     for (const auto& [prefix, scope] : kPrefixes) {
       if (name == prefix) return Scope{scope};
     }
-    for (const char* scope : kBareScopes) {
-      if (const auto found = member(scope, name)) return *found;
-    }
     const bool is_called = step.kind == Step::Kind::callee;
+    for (const char* scope : kBareScopes) {
+      // fft(x) calls a function, and fft.fft(x) looks in a scope.
+      const auto found = member(scope, name);
+      if (found && !(is_called && found->is<Scope>())) return *found;
+    }
     if (names_.contains(name)) refuse("'{}' is a name in the job, not a function", name);
     Misspelling misspelling{name, {}};
     if (!is_called) {

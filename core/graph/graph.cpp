@@ -53,15 +53,6 @@ bool is_shuffle(const Shape& from, const AxisMap& map, const Shape& to) {
   return volume(from) == volume(to);
 }
 
-void add_leaves(const Node* node, std::set<const Node*>& seen, std::vector<const Node*>& leaves) {
-  if (node->as<Constant>() != nullptr || !seen.insert(node).second) return;
-  if (!node->is_elementwise()) {
-    leaves.push_back(node);
-    return;
-  }
-  for (const Node* input : node->inputs) add_leaves(input, seen, leaves);
-}
-
 /// How many of a chain's leaves are further views of an array that it already has.
 std::size_t repeated_leaves(const Node* chain) {
   const std::vector<const Node*> leaves = chain_leaves(chain);
@@ -83,13 +74,6 @@ std::optional<Source> reshaped_source(const Node* leaf, const Shape& shape) {
 }
 
 }  // namespace
-
-std::vector<const Node*> chain_leaves(const Node* chain) {
-  std::set<const Node*> seen;
-  std::vector<const Node*> leaves;
-  add_leaves(chain, seen, leaves);
-  return leaves;
-}
 
 const Node* Graph::source(std::size_t input, const Layout& layout) {
   // Flips and repeats become a view, so that storage is only ever read forwards.
@@ -250,6 +234,23 @@ const Node* Graph::apply(std::shared_ptr<const Operator> op, std::vector<const N
   const std::string identity = fmt::format("apply {} {}", signature.name, signature.settings);
   return intern(identity, {0, signature.dtype, signature.shape, Application{std::move(op)},
                            std::move(inputs)});
+}
+
+void Graph::add_caution(Caution caution) {
+  if (std::ranges::count(cautions_, caution.flags, &Caution::flags) > 0) return;
+  cautions_.push_back(std::move(caution));
+}
+
+std::vector<Caution> Graph::cautions_for(std::vector<const Node*> results) const {
+  std::set<const Node*> needed;
+  while (!results.empty()) {
+    const Node* node = results.back();
+    results.pop_back();
+    if (needed.insert(node).second) std::ranges::copy(node->inputs, std::back_inserter(results));
+  }
+  std::vector<Caution> found = cautions_;
+  std::erase_if(found, [&](const Caution& caution) { return !needed.contains(caution.subject); });
+  return found;
 }
 
 const Node* Graph::intern(const std::string& identity, Node node) {

@@ -24,7 +24,8 @@ struct Literal {
   std::vector<std::byte> bytes;
 };
 
-/// Its input, stored in a temporary and read back, perhaps in another shape.
+/// Its input, stored in a temporary and read back. If that is only to change its shape, the planner
+/// may do without the temporary.
 struct Restored {};
 
 /// A view of a Source, Literal, Restored or Application. Any other view is pushed down to those.
@@ -60,6 +61,17 @@ struct Node {
 /// The arrays that an elementwise chain reads, in the order of its arguments.
 std::vector<const Node*> chain_leaves(const Node* chain);
 
+/// A chain's axes from the outermost to the innermost, as they lie in the first array that it reads
+/// along all of them. Transposed to this order, it reaches an operator with no copy on the device.
+AxisOrder memory_order(const Node* chain);
+
+/// A warning that depends on the data, for a job that needs `subject`.
+struct Caution {
+  const Node* subject = nullptr;
+  const Node* flags = nullptr;  // bool; the warning counts those that are true, and names the first
+  std::string text;
+};
+
 /// Owns a job's nodes. Asking twice for the same thing gives the same node, so common
 /// subexpressions are shared. Shapes and sizes past the limits throw; all else is the caller's to
 /// check, since only it can word the error.
@@ -89,6 +101,10 @@ class Graph {
   const Node* require(const Node* value, const Node* holds, const char* reason);
   const Node* apply(std::shared_ptr<const Operator> op, std::vector<const Node*> inputs);
 
+  void add_caution(Caution caution);
+  /// Those whose subject is needed for `results`.
+  [[nodiscard]] std::vector<Caution> cautions_for(std::vector<const Node*> results) const;
+
  private:
   template <class Leaf>
   const Node* rebuild_chain(const Node* node, const Shape& shape, Leaf leaf);
@@ -102,6 +118,7 @@ class Graph {
   std::vector<std::size_t> depths_;
   std::map<std::string, const Node*> interned_;
   std::map<const Node*, const Node*> originals_;
+  std::vector<Caution> cautions_;
 };
 
 }  // namespace headrace

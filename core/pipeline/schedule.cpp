@@ -6,10 +6,17 @@
 namespace headrace {
 namespace {
 
+bool is_empty(const Box& box) { return std::ranges::count(box, 0, &Range::count) > 0; }
+
 /// The part of a resident tile that a use sees at this step.
 TileView view_of(const TileUse& use, const Box& grid_box, const Tile& tile, const Box& held,
                  std::byte* data) {
   TileView view{data, box_at(use.region, grid_box), Strides(use.region.size(), 0)};
+  if (is_empty(view.box)) return view;
+  if (use.regrouping) {
+    auto [offset, strides] = use.regrouping->place(view.box, held);
+    return {data + (offset * size_of(tile.dtype)), std::move(view.box), std::move(strides)};
+  }
   const Strides strides = dense_strides(shape_of(held), tile.order);
   for (Axis axis = 0; axis < held.size(); ++axis) {
     const AxisSource& source = use.map[axis];
@@ -45,7 +52,7 @@ ScheduledStep Schedule::next() {
   for (std::size_t number = 0; number < sweep_->tiles.size(); ++number) {
     const Tile& tile = sweep_->tiles[number];
     const Box box = box_at(tile.region, grid_box);
-    if (!tile.source || !renew(number, box)) continue;
+    if (!tile.source || is_empty(box) || !renew(number, box)) continue;
     Transfer load{hazards_.next_turn(kLoads), &*tile.source, &tile.region, box, tile.order,
                   residents_[number].data};
     hazards_.writes(load.turn, load.data);
@@ -62,6 +69,7 @@ ScheduledStep Schedule::next() {
 void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& step) {
   const Task& task = sweep_->tasks[number];
   const Box box = box_at(sweep_->tiles[task.result].region, grid_box);
+  if (is_empty(box)) return;
   Turn& turn = step.compute.turn;
   Launch launch{.domain = box_at(task.domain, grid_box),
                 .result = {nullptr, box, c_strides(shape_of(box))}};
@@ -80,9 +88,9 @@ void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& 
   }
   for (const TileUse& use : task.inputs) {
     const Resident& resident = residents_[use.tile];
-    hazards_.reads(turn, resident.data);
     launch.inputs.push_back(view_of(use, grid_box, sweep_->tiles[use.tile],
                                     resident.box.value_or(Box{}), resident.data));
+    if (!is_empty(launch.inputs.back().box)) hazards_.reads(turn, resident.data);
   }
   // Each stream has its own scratch, and so needs no wait for it.
   launch.scratch = {slot(task.scratch, static_cast<Index>(turn.queue - kFirstCompute)),

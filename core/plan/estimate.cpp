@@ -25,15 +25,18 @@ struct Traffic {
 Traffic distinct_traffic(const Tiling& tiling, const Region& region) {
   Traffic traffic;
   for (const Span& span : region) {
-    const Index count = span.loop ? tiling.count(*span.loop) : 1;
+    const Index tile = span.loop ? tiling.tile[*span.loop] : 1;
+    const Range active = span.active(span.loop ? tiling.grid[*span.loop] : 1);
+    const Index first = active.start / tile;
+    const Index count = (active.last() / tile) - first + 1;
     const auto at = [&](Index i) {
-      return span.at(span.loop ? tiling.range(*span.loop, i) : Range{});
+      return span.at(span.loop ? tiling.range(*span.loop, first + i) : Range{});
     };
     double indices = real(at(0).count);
     if (count > 1)
       indices += real(at(count - 1).count) + (real(count - 2) * real(at(count / 2).count));
     traffic.boxes *= count;
-    traffic.elements *= indices;
+    traffic.elements *= std::max(indices, 1.0);
   }
   return traffic;
 }
@@ -127,8 +130,23 @@ class Assessor {
     const double bytes = traffic.elements * real(size_of(tile.dtype));
     const double seconds = file_seconds(bytes, kReadRate, tile, source.layout, *tiling_);
     estimate_.read_bytes += bytes;
+    const double once = real(most_elements(tile.region, tiling_->grid));
+    estimate_.halo_bytes += bytes * (1 - (once / distinct_traffic(*tiling_, tile.region).elements));
     reading_ += seconds;
     exposed_ += seconds / real(traffic.boxes);
+  }
+
+  void place_scratch(Task& task) {
+    TileShapes& largest = task.spec.largest;
+    largest.inputs.clear();
+    for (const TileUse& use : task.inputs) {
+      largest.inputs.push_back(largest_shape(use.region, tiling_->tile));
+    }
+    largest.result = largest_shape(sweep_->tiles[task.result].region, tiling_->tile);
+    largest.folded = most_elements(task.folded, tiling_->tile);
+    // A tiling that is past the limit will not run, and its sizes might overflow.
+    const bool asks = task.op && estimate_.largest_box <= kMaxTileElements;
+    task.scratch = place(sweep_->streams, asks ? task.op->scratch_bytes(largest) : 0, 1);
   }
 
   void add_task(Task& task) {
@@ -149,11 +167,9 @@ class Assessor {
 
     const Index state_bytes = carried ? task.op->signature().state_bytes : 0;
     task.state = place(states, results, state_bytes);
-    const Index scratch =
-        task.op ? task.op->scratch_bytes(results, most_elements(task.folded, tiling_->tile)) : 0;
-    task.scratch = place(sweep_->streams, scratch, 1);
     estimate_.largest_box =
         std::max(estimate_.largest_box, most_elements(task.domain, tiling_->tile));
+    place_scratch(task);
 
     const double bytes = traffic.elements * real(size_of(tile.dtype));
     // Each launch also goes through its operands and its state, which makes thin tiles slow.

@@ -5,8 +5,9 @@
 #include <set>
 #include <span>
 
-#include "core/base/error.hpp"
+#include "core/plan/frame.hpp"
 #include "core/plan/tiling.hpp"
+#include "core/plan/unfit.hpp"
 
 namespace headrace {
 namespace {
@@ -32,12 +33,31 @@ struct Group {
   Shape grid;
   NodeSet roots;
   NodeSet leaves;
+
+  [[nodiscard]] bool could_join(const Group& other) const {
+    return level == other.level && std::ranges::any_of(leaves, [&](const Node* leaf) {
+             return other.leaves.contains(leaf);
+           });
+  }
+  void join(const Group& other) {
+    roots.insert(other.roots.begin(), other.roots.end());
+    leaves.insert(other.leaves.begin(), other.leaves.end());
+  }
 };
 
 struct Outline {
   Cost cost;
   std::vector<std::pair<std::size_t, std::shared_ptr<const Sweep>>> sweeps;  // by level
 };
+
+bool is_given(const Node* node) {
+  return node->as<Source>() != nullptr || node->as<Literal>() != nullptr;
+}
+
+/// Whether the planner may choose between fusing the node and reading it from a temporary.
+bool is_reshape(const Node* node) {
+  return node->as<Restored>() != nullptr && node->shape != node->inputs[0]->shape;
+}
 
 /// The nodes under `root` at which its sweep stops and reads storage.
 NodeSet leaves_of(const Node* root, const NodeSet& cuts) {
@@ -47,8 +67,9 @@ NodeSet leaves_of(const Node* root, const NodeSet& cuts) {
     const Node* node = todo.back();
     todo.pop_back();
     if (node->as<Constant>() != nullptr || !seen.insert(node).second) continue;
-    if (node->inputs.empty() || node->as<Restored>() != nullptr ||
-        (node != root && cuts.contains(node))) {
+    const bool is_cut = node->as<Restored>() != nullptr ? !is_reshape(node) || cuts.contains(node)
+                                                        : node != root && cuts.contains(node);
+    if (is_given(node) || is_cut) {
       leaves.insert(node);
     } else {
       todo.insert(todo.end(), node->inputs.begin(), node->inputs.end());
@@ -59,7 +80,7 @@ NodeSet leaves_of(const Node* root, const NodeSet& cuts) {
 
 /// The root whose sweep stores a leaf, if the job computes it.
 const Node* producer_of(const Node* leaf) {
-  if (leaf->inputs.empty()) return nullptr;
+  if (is_given(leaf)) return nullptr;
   return leaf->as<Restored>() != nullptr ? leaf->inputs[0] : leaf;
 }
 
@@ -113,11 +134,14 @@ class Fusion {
     while (!todo.empty()) {
       const Node* node = todo.back();
       todo.pop_back();
+      if (is_reshape(node)) consumed.insert(node);
       for (const Node* input : node->inputs) {
         if (consumed.insert(input).second) todo.push_back(input);
       }
     }
-    std::erase_if(consumed, [](const Node* node) { return node->as<Application>() == nullptr; });
+    std::erase_if(consumed, [](const Node* node) {
+      return node->as<Application>() == nullptr && !is_reshape(node);
+    });
     return {consumed.begin(), consumed.end()};
   }
 
@@ -129,15 +153,39 @@ class Fusion {
     for (auto& [node, group] : alone) {
       // It may bridge several groups, as sum(x * y) does sum(x) and sum(y).
       std::erase_if(groups, [&joined = group](Group& other) {
-        if (!belong_together(joined, other)) return false;
-        joined.roots.merge(other.roots);
-        joined.leaves.merge(other.leaves);
+        if (joined.grid != other.grid || !joined.could_join(other)) return false;
+        joined.join(other);
         return true;
       });
       groups.push_back(std::move(group));
     }
+    join_unequal(groups, cuts);
     std::ranges::stable_sort(groups, {}, &Group::level);
+    return outline_of(groups, cuts);
+  }
 
+  /// Groups of different grids share a sweep at the price of whole axes, so each pair is tried.
+  void join_unequal(std::vector<Group>& groups, const NodeSet& cuts) {
+    constexpr std::size_t kMostGroups = 8;
+    if (groups.size() > kMostGroups) return;
+    for (std::size_t late = groups.size(); late-- > 1;) {
+      for (std::size_t early = 0; early < late; ++early) {
+        if (!groups[early].could_join(groups[late])) continue;
+        Group both = groups[early];
+        both.join(groups[late]);
+        const Outline together = outline_of({both}, cuts);
+        if (together.sweeps.size() > 1 ||
+            together.cost >= outline_of({groups[early], groups[late]}, cuts).cost) {
+          continue;
+        }
+        groups[early] = std::move(both);
+        groups.erase(groups.begin() + static_cast<Index>(late));
+        break;
+      }
+    }
+  }
+
+  Outline outline_of(const std::vector<Group>& groups, const NodeSet& cuts) {
     Outline outline;
     for (const Group& group : groups) {
       add_sweeps({group.roots.begin(), group.roots.end()}, group.level, cuts, outline);
@@ -148,18 +196,13 @@ class Fusion {
   static std::size_t add_root(const Node* root, const NodeSet& cuts,
                               std::map<const Node*, Group, ById>& alone) {
     if (const auto found = alone.find(root); found != alone.end()) return found->second.level;
-    Group group{.grid = grid_of(root), .roots = {root}, .leaves = leaves_of(root, cuts)};
+    Group group{.grid = Frame(root).grid, .roots = {root}, .leaves = leaves_of(root, cuts)};
     for (const Node* leaf : group.leaves) {
       if (const Node* producer = producer_of(leaf)) {
         group.level = std::max(group.level, add_root(producer, cuts, alone) + 1);
       }
     }
     return (alone[root] = std::move(group)).level;
-  }
-
-  static bool belong_together(const Group& a, const Group& b) {
-    return a.level == b.level && a.grid == b.grid &&
-           std::ranges::any_of(a.leaves, [&](const Node* leaf) { return b.leaves.contains(leaf); });
   }
 
   /// Roots that do not fit together take a sweep for each half.
@@ -224,26 +267,18 @@ class Fusion {
   std::map<std::vector<const Node*>, std::shared_ptr<const Sweep>> sweeps_;
 };
 
-[[noreturn]] void refuse(const Outline& outline, const Limits& limits) {
-  Index needed = 0;
-  for (const auto& [level, sweep] : outline.sweeps) {
-    if (!sweep || sweep->estimate.largest_box > kMaxTileElements) {
-      throw Error(ErrorKind::invalid,
-                  "one step would be past the limit of 2^30 elements in a tile");
-    }
-    needed = std::max(needed, sweep->estimate.device_bytes);
-  }
-  if (limits.shared) needed += ceil_div(needed, Limits::kShares - 1);
-  throw Error(ErrorKind::budget, "--device-memory {} is too small for this job; {} would do",
-              size_flag(limits.device_budget), size_flag(needed));
-}
-
 }  // namespace
 
 std::vector<FusedSweep> fuse(const std::vector<Root>& outputs, const Limits& limits) {
   Fusion fusion(outputs, limits);
   const Outline outline = fusion.best();
-  if (outline.cost.unfit > 0) refuse(fusion.smallest(), limits);
+  if (outline.cost.unfit > 0) {
+    std::vector<std::shared_ptr<const Sweep>> smallest;
+    const Outline unfused = fusion.smallest();
+    smallest.reserve(unfused.sweeps.size());
+    for (const auto& [level, sweep] : unfused.sweeps) smallest.push_back(sweep);
+    refuse_unfit(smallest, limits);
+  }
   std::vector<FusedSweep> sweeps;
   sweeps.reserve(outline.sweeps.size());
   for (const auto& [level, sweep] : outline.sweeps) sweeps.push_back({*sweep, level});

@@ -1,79 +1,30 @@
 #include "core/plan/lowering.hpp"
 
 #include <algorithm>
-#include <exception>
 #include <set>
 #include <utility>
 
 #include "core/base/error.hpp"
+#include "core/plan/demand.hpp"
+#include "core/plan/frame.hpp"
 #include "core/plan/shared_loads.hpp"
 
 namespace headrace {
 namespace {
 
-using RuleKind = AxisRule::Kind;
-
 constexpr std::size_t kMostFusedTiles = 512;
 
-struct Unfusable : std::exception {};
-
-/// A root's grid, and the spans that it gives to the root's axes and to those that it folds.
-struct Frame {
-  Shape grid;
-  Region result;
-  std::map<Axis, Span> folds;
-
-  Span add_loop(Index extent) {
-    if (extent == 1) return Span::whole(1);
-    grid.push_back(extent);
-    return Span::along(grid.size() - 1, extent);
+Shape common_grid(const std::vector<Root>& roots) {
+  Shape grid = Frame(roots.front().node).grid;
+  for (const Root& root : roots) {
+    grid.erase(std::ranges::mismatch(grid, Frame(root.node).grid).in1, grid.end());
   }
-};
-
-/// A chain's axes in the order of the first array that it reads along all of them.
-AxisOrder natural_order(const Node* chain) {
-  const auto is_long = [&](Axis axis) { return chain->shape[axis] > 1; };
-  for (const Node* leaf : chain_leaves(chain)) {
-    const auto* view = leaf->as<View>();
-    if (view == nullptr) break;
-    AxisOrder order;
-    for (const AxisSource& source : view->map) {
-      if (source.axis) order.push_back(*source.axis);
-    }
-    if (std::ssize(order) == std::ranges::count_if(c_order(chain->rank()), is_long)) return order;
-  }
-  return c_order(chain->rank());
+  return grid;
 }
 
-/// Loops come in the order of what the root reads, and there are none of extent 1, so that uses of
-/// one array have one grid however they transpose it.
-Frame frame_of(const Node* root) {
-  Frame frame{.result = Region(root->rank(), Span::whole(1))};
-  std::set<Axis> placed;
-  const auto place = [&](Axis axis) {
-    if (placed.insert(axis).second) frame.result[axis] = frame.add_loop(root->shape[axis]);
-  };
-  const auto* application = root->as<Application>();
-  if (application == nullptr || application->op->signature().state_bytes == 0) {
-    for (const Axis axis : natural_order(root)) place(axis);
-    return frame;
-  }
-  const auto& rules = application->op->signature().rules;
-  for (std::size_t input = 0; input < rules.size(); ++input) {
-    for (const Axis axis : natural_order(root->inputs[input])) {
-      const AxisRule& rule = rules[input][axis];
-      if (rule.kind == RuleKind::follow) place(rule.axis);
-      if (rule.kind == RuleKind::fold && !frame.folds.contains(rule.axis)) {
-        frame.folds[rule.axis] = frame.add_loop(root->inputs[input]->shape[axis]);
-      }
-    }
-  }
-  for (Axis axis = 0; axis < root->rank(); ++axis) place(axis);
-  return frame;
-}
-
-/// Whether the use sees the whole of a tile that was made for it, forwards and in C order.
+/// Whether the use sees the whole of a tile, forwards and in C order.
 bool is_dense(const TileUse& use, const Tile& tile) {
+  if (viewed_region(use.region, use.map) != tile.region) return false;
   std::vector<Axis> seen;
   for (const Axis axis : tile.order) {
     const AxisSource& source = use.map[axis];
@@ -91,6 +42,7 @@ class Lowering {
   explicit Lowering(const StoredNodes& stored) : stored_(&stored) {}
 
   Sweep run(const std::vector<Root>& roots) {
+    sweep_.tiling.grid = common_grid(roots);
     // Chains first, so that a fold of one reads its tile instead of evaluating it again.
     for (const bool operators : {false, true}) {
       for (const Root& root : roots) {
@@ -105,8 +57,7 @@ class Lowering {
   using Key = std::pair<const Node*, Region>;
 
   void add_root(const Root& root, const std::vector<Root>& roots) {
-    const Frame frame = frame_of(root.node);
-    sweep_.tiling.grid = frame.grid;
+    const Frame frame(root.node, sweep_.tiling.grid.size());
     const auto is_sibling = [&](const Root& other) {
       return other.node != root.node && other.node->inputs == root.node->inputs;
     };
@@ -116,15 +67,19 @@ class Lowering {
     sweep_.tiles[tile].destinations = root.destinations;
   }
 
-  std::size_t computed(const Node* node, const Region& region) {
+  /// A tile that holds at least the region of a node.
+  std::size_t computed(const Node* node, const Region& wanted) {
+    const Region region = computed_region(node, wanted);
     if (const auto found = computed_.find({node, region}); found != computed_.end()) {
       return found->second;
     }
     // Each use of an operator in another region computes it again, which can multiply without end.
     if (computed_.size() > kMostFusedTiles) throw Unfusable{};
-    return computed_[{node, region}] = node->as<Application>() != nullptr
-                                           ? applied(node, region, {}, false)
-                                           : evaluated(node, region);
+    const bool regroups = node->as<Restored>() != nullptr && !stored_->contains(node);
+    const std::size_t tile = node->as<Application>() != nullptr ? applied(node, region, {}, false)
+                             : regroups                         ? regrouped(node, region)
+                                                                : evaluated(node, region);
+    return computed_[{node, region}] = tile;
   }
 
   /// A new tile of a chain's values, even if the chain is only a view of another tile.
@@ -134,44 +89,40 @@ class Lowering {
     return add_task(std::move(task), node->dtype, region);
   }
 
+  std::size_t regrouped(const Node* node, const Region& region) {
+    const Regrouping regrouping(node->inputs[0]->shape, node->shape);
+    const std::optional<Region> needed = regrouping.needed(region);
+    if (!needed) throw Unfusable{};
+    const std::size_t tile = dense_use(node->inputs[0], *needed).tile;
+    Task task{.spec = {.chain = {{Operand{}, node->dtype}}},
+              .inputs = {{tile, {}, region, regrouping}},
+              .domain = region};
+    return add_task(std::move(task), node->dtype, region);
+  }
+
   std::size_t applied(const Node* node, const Region& region, std::map<Axis, Span> folds,
                       bool input_is_shared) {
-    for (Axis axis = 0; axis < node->rank(); ++axis) {
-      // Such an axis may follow none of an input's, and then nothing would repeat its one element.
-      if (node->shape[axis] == 1 && region[axis].wraps) throw Unfusable{};
-    }
-    Task task{.op = node->as<Application>()->op};
+    Task task{.op = node->as<Application>()->op, .domain = region};
     const Signature& signature = task.op->signature();
     for (std::size_t i = 0; i < node->inputs.size(); ++i) {
       const Node* input = node->inputs[i];
-      Region needed;
-      for (Axis axis = 0; axis < input->rank(); ++axis) {
-        needed.push_back(span_for(signature.rules[i][axis], input->shape[axis], region, folds));
-      }
-      if (signature.fuses_chain) {
+      const Region needed = needed_region(node, i, region, folds);
+      if (signature.intake == Intake::chain) {
         if (input_is_shared && is_costly(input)) computed(input, needed);
         add_chain(task, input, needed);
-      } else {
-        task.inputs.push_back(dense_use(input, needed));
-        task.domain = task.inputs.front().region;
+        continue;
       }
+      const bool as_it_lies = signature.intake == Intake::strided && !needs_evaluating(input);
+      task.inputs.push_back(as_it_lies ? use_of(input, needed) : dense_use(input, needed));
+      task.domain = task.inputs.front().region;
     }
     task.operations += signature.operations;
     for (const auto& [axis, span] : folds) task.folded.push_back(span);
     return add_task(std::move(task), node->dtype, region);
   }
 
-  static Span span_for(const AxisRule& rule, Index extent, const Region& result,
-                       std::map<Axis, Span>& folds) {
-    if (rule.kind == RuleKind::whole) return Span::whole(extent);
-    if (rule.kind == RuleKind::fold) {
-      return folds.try_emplace(rule.axis, Span::whole(extent)).first->second;
-    }
-    const Span& span = result[rule.axis];
-    if (rule.halo == 0) return span;
-    // Only loads can fill a tile past an edge: a filter would see a border in its middle.
-    if (span.wraps) throw Unfusable{};
-    return span.grown(rule.halo, rule.wraps, extent);
+  static bool needs_evaluating(const Node* node) {
+    return node->is_elementwise() || node->as<Constant>() != nullptr;
   }
 
   /// Worth a trip through device memory, to evaluate once for several folds.
@@ -183,22 +134,20 @@ class Lowering {
   }
 
   TileUse dense_use(const Node* node, const Region& region) {
-    if (!node->is_elementwise() && node->as<Constant>() == nullptr) {
-      TileUse use = use_of(node, region);
-      if (is_dense(use, sweep_.tiles[use.tile])) {
-        exact_.insert(use.tile);
-        return use;
-      }
+    if (needs_evaluating(node)) return {computed(node, region), identity_map(node->rank()), region};
+    TileUse use = use_of(node, region);
+    if (!is_dense(use, sweep_.tiles[use.tile])) {
       return {evaluated(node, region), identity_map(node->rank()), region};
     }
-    return {computed(node, region), identity_map(node->rank()), region};
+    exact_.insert(use.tile);
+    return use;
   }
 
   TileUse use_of(const Node* node, const Region& region) {
     const auto* view = node->as<View>();
     const Node* viewed = view != nullptr ? node->inputs[0] : node;
     const AxisMap map = view != nullptr ? view->map : identity_map(node->rank());
-    const Region needed = through(region, map);
+    const Region needed = viewed_region(region, map);
     return {stored_->contains(viewed) ? loaded(viewed, needed) : computed(viewed, needed), map,
             region};
   }
@@ -217,12 +166,13 @@ class Lowering {
     std::map<const Node*, std::size_t> emitted;
     add_instruction(task, node, region, emitted);
     task.domain = region;
-    task.operations = kOperationsPerInstruction * static_cast<double>(task.chain.size());
+    task.operations = kOperationsPerInstruction * static_cast<double>(task.spec.chain.size());
 
-    const auto constants = std::ranges::count_if(task.chain, [](const Instruction& instruction) {
-      return std::holds_alternative<Constant>(instruction.action) ||
-             std::holds_alternative<Requirement>(instruction.action);
-    });
+    const auto constants =
+        std::ranges::count_if(task.spec.chain, [](const Instruction& instruction) {
+          return std::holds_alternative<Constant>(instruction.action) ||
+                 std::holds_alternative<Requirement>(instruction.action);
+        });
     if (task.inputs.size() > kMaxChainOperands || std::cmp_greater(constants, kMaxChainConstants)) {
       throw Error(ErrorKind::invalid,
                   "an elementwise chain of {} arrays and {} numbers is past the limit of {} and {}",
@@ -246,8 +196,8 @@ class Lowering {
       if (const auto* function = node->as<ScalarFunction>()) instruction.action = *function;
       if (const auto* requirement = node->as<Requirement>()) instruction.action = *requirement;
     }
-    task.chain.push_back(std::move(instruction));
-    return emitted[node] = task.chain.size() - 1;
+    task.spec.chain.push_back(std::move(instruction));
+    return emitted[node] = task.spec.chain.size() - 1;
   }
 
   std::size_t add_task(Task task, DType dtype, const Region& region) {
@@ -264,8 +214,6 @@ class Lowering {
 };
 
 }  // namespace
-
-Shape grid_of(const Node* root) { return frame_of(root).grid; }
 
 std::optional<Sweep> lower(const std::vector<Root>& roots, const StoredNodes& stored) {
   try {

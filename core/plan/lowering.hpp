@@ -21,12 +21,10 @@ struct Root {
 
 using StoredNodes = std::map<const Node*, Stored>;
 
-/// The loops that computing a root takes: its own axes, and those that it folds.
-Shape grid_of(const Node* root);
-
-/// The tiles and tasks that compute roots of one grid from the `stored` nodes, as yet untiled.
-/// Only a root folds across steps; an operator further in gets its folded axes whole. Gives nothing
-/// if some operator cannot be fused.
+/// The tiles and tasks that compute roots from the `stored` nodes, as yet untiled. The grid is the
+/// loops that their frames begin with in common; their other axes are whole. Only a root folds
+/// across steps; an operator further in gets its folded axes whole. Gives nothing if some operator
+/// cannot be fused.
 std::optional<Sweep> lower(const std::vector<Root>& roots, const StoredNodes& stored);
 
 }  // namespace headrace

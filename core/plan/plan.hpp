@@ -7,8 +7,12 @@
 
 #include "core/graph/operator.hpp"
 #include "core/plan/region.hpp"
+#include "core/plan/regrouping.hpp"
 
 namespace headrace {
+
+/// Kernels count within a tile in 32 bits.
+inline constexpr Index kMaxTileElements = Index{1} << 30;
 
 /// An array in storage, seen through a layout.
 struct Stored {
@@ -43,12 +47,13 @@ struct TileUse {
   std::size_t tile = 0;
   AxisMap map;
   Region region;
+  std::optional<Regrouping> regrouping;  // instead of the map, for a reshape
 };
 
 /// A kernel: an operator, the chain that it fuses, or a chain alone.
 struct Task {
   std::shared_ptr<const Operator> op;
-  Program chain;
+  KernelSpec spec;
   std::vector<TileUse> inputs;
   Region domain;
   std::size_t result = 0;
@@ -86,6 +91,7 @@ struct Estimate {
   Index largest_tile_bytes = 0;
   Index largest_box = 0;  // in elements, of any tile or chain
   double read_bytes = 0;
+  double halo_bytes = 0;  // of those read, what neighbouring tiles read too
   double written_bytes = 0;
   double seconds = 0;
   double kernel_seconds = 0;  // of one step

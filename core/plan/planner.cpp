@@ -10,7 +10,7 @@
 namespace headrace {
 namespace {
 
-constexpr Index kWordBytes = 8;
+constexpr Index kWordBytes = 4;
 
 double moved_bytes(const Sweep& sweep) {
   return sweep.estimate.read_bytes + sweep.estimate.written_bytes;
@@ -80,13 +80,14 @@ class Planner {
   explicit Planner(const Limits& limits) : limits_(&limits) {}
 
   Plan run(std::vector<FusedSweep> sweeps) {
-    // The small ones of a level first, so that they can close the pass before.
+    // The small ones of a level first, so that they can close the pass before. Those of the first
+    // level have none before, and so go last.
     std::ranges::stable_sort(sweeps, {}, [](const FusedSweep& fused) {
-      return std::pair{fused.level, moved_bytes(fused.sweep)};
+      return std::pair{fused.level, moved_bytes(fused.sweep) * (fused.level == 0 ? -1 : 1)};
     });
     for (auto& [sweep, level] : sweeps) {
       sweep.segments = 1;
-      if (level > 0 && is_minor(sweep)) {
+      if (!plan_.passes.empty() && is_minor(sweep)) {
         plan_.passes.back().closing.push_back(std::move(sweep));
       } else {
         add_pass(std::move(sweep));
@@ -120,19 +121,20 @@ class Planner {
   /// Makes the task store its states, and returns the sweep that stores its result instead.
   Sweep merge_of(Task& task, Sweep& sweep) {
     const Signature& signature = task.op->signature();
-    const Index results = volume(signature.shape);
-    const Index words = signature.state_bytes / kWordBytes;
-    Shape written = signature.shape;
-    written.insert(written.begin(), sweep.segments);
-    written.push_back(words);
+    const auto merger = task.op->merger(sweep.segments);
+    const auto states_of = [&](Shape shape) {
+      shape.insert(shape.begin(), sweep.segments);
+      shape.push_back(signature.state_bytes / kWordBytes);
+      return shape;
+    };
     const std::size_t number = next_states_++;
     task.partial_states = {Stored::Kind::temporary, number,
-                           Layout::c_order(DType::uint64, written)};
+                           Layout::c_order(DType::uint32, states_of(signature.shape))};
 
-    const Node states{.dtype = DType::uint64, .shape = {sweep.segments, results, words}};
+    const Node states{.dtype = DType::uint32, .shape = states_of(merger->signature().shape)};
     const Node merged{.dtype = signature.dtype,
-                      .shape = {results},
-                      .definition = Application{task.op->merger(sweep.segments)},
+                      .shape = merger->signature().shape,
+                      .definition = Application{merger},
                       .inputs = {&states}};
     Root root{&merged, std::exchange(sweep.tiles[task.result].destinations, {})};
     for (Stored& destination : root.destinations) {

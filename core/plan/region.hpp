@@ -9,7 +9,8 @@ namespace headrace {
 
 /// The indices along one axis that a step needs, as a function of the step's box of the grid.
 /// Where the step covers a to b of `loop`, they run from low + scale × a to high + scale × b (a and
-/// b trade places if scale is negative), `step` apart. At `min` and `max` they stop, or wrap round.
+/// b trade places if scale is negative), both over `divisor` and rounded down, `step` apart. At
+/// `min` and `max` they stop, which may leave none, or wrap round.
 struct Span {
   std::optional<Axis> loop;
   Index scale = 0;
@@ -19,6 +20,7 @@ struct Span {
   Index min = 0;
   Index max = 0;
   bool wraps = false;
+  Index divisor = 1;  // above 1 only with a step of 1
 
   static Span whole(Index extent) { return {.high = extent - 1, .max = extent - 1}; }
   static Span along(Axis loop, Index extent) {
@@ -27,12 +29,18 @@ struct Span {
 
   /// Of the array whose index is offset + factor × this one's.
   [[nodiscard]] Span mapped(Index offset, Index factor) const;
-  /// With `halo` more on each side, on an axis of `extent`. This span must not wrap.
+  /// With `halo` more on each side, on an axis of `extent`.
   [[nodiscard]] Span grown(Index halo, bool wrapping, Index extent) const;
+  /// Of the array that holds `extent` of this axis's indices, from `start`.
+  [[nodiscard]] Span part(Index start, Index extent) const;
+  /// Of the same elements in rows of `new_row`, where each index now is a row of `row`.
+  [[nodiscard]] std::optional<Span> regrouped(Index row, Index new_row) const;
 
   /// When its loop covers `covered`. A span that wraps gives indices past its ends.
   [[nodiscard]] Range at(const Range& covered) const;
   [[nodiscard]] Index most_indices(Index covered) const;
+  /// The indices of its loop, which has `extent`, at which it is not empty.
+  [[nodiscard]] Range active(Index extent) const;
   [[nodiscard]] bool is_one_index() const { return !loop && low == high; }
 
   auto operator<=>(const Span&) const = default;
@@ -42,10 +50,9 @@ struct Span {
 using Region = std::vector<Span>;
 
 Box box_at(const Region& region, const Box& step);
-/// The most elements in its box, where steps are at most `tile` in size.
+/// The most indices along each axis of its box, where steps are at most `tile` in size.
+Shape largest_shape(const Region& region, const Shape& tile);
 Index most_elements(const Region& region, const Shape& tile);
-/// The region of a viewed array that a region of the view needs.
-Region through(const Region& region, const AxisMap& map);
 
 /// Whether `outer`'s box holds `inner`'s at every step.
 bool contains(const Region& outer, const Region& inner);

@@ -4,9 +4,6 @@
 
 namespace headrace {
 
-/// Kernels count within a tile in 32 bits.
-inline constexpr Index kMaxTileElements = Index{1} << 30;
-
 /// Gives the sweep the quickest tiling that fits the limits or, if none does, the smallest.
 void choose_tiling(Sweep& sweep, const Limits& limits);
 

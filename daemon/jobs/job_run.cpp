@@ -95,7 +95,9 @@ void JobRun::finish_pass(std::size_t pass) {
       run_pass(pass + 1);
       return;
     }
-    report_.update(finished);
+    report_["values"] = finished.at("values");
+    report_["seconds"] = finished.at("seconds");
+    for (const Json& warning : finished.at("warnings")) report_["warnings"].push_back(warning);
     report_["progress"] = 1.0;
     enter(State::succeeded);
   });

@@ -117,13 +117,14 @@ class Service {
     const std::string id = params.at("work");
     const std::size_t pass = params.at("pass");
     const Prepared prepared = works_.at(id);
+    const Conclusion conclusion = prepared.work->finish(pass);
     Json values = Json::object();
-    for (const ReportedValue& value : prepared.work->finish(pass)) {
-      values[value.name] = encode(value);
-    }
+    for (const ReportedValue& value : conclusion.values) values[value.name] = encode(value);
     const std::chrono::duration<double> elapsed = Clock::now() - prepared.began;
     if (pass + 1 == prepared.work->summary().passes.size()) works_.remove(id);
-    return {{"values", std::move(values)}, {"seconds", elapsed.count()}};
+    return {{"values", std::move(values)},
+            {"warnings", conclusion.warnings},
+            {"seconds", elapsed.count()}};
   }
 
   Json cancel(const Json& params) {

@@ -1,11 +1,11 @@
 #include "kernels/filter/functions.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/expr/call.hpp"
 #include "core/expr/promotion.hpp"
 #include "core/expr/refusal.hpp"
+#include "kernels/filter/arguments.hpp"
 #include "kernels/filter/window_sum.hpp"
 #include "kernels/scalar/convert.hpp"
 
@@ -13,40 +13,6 @@ namespace headrace {
 namespace {
 
 constexpr Index kMaxWindow = Index{1} << 24;
-
-struct Mode {
-  std::string_view name;
-  Border border;
-};
-
-constexpr auto kModes = std::to_array<Mode>({
-    {"reflect", Border::reflect},
-    {"grid-mirror", Border::reflect},
-    {"mirror", Border::mirror},
-    {"nearest", Border::nearest},
-    {"wrap", Border::wrap},
-    {"grid-wrap", Border::wrap},
-    {"constant", Border::constant},
-    {"grid-constant", Border::constant},
-});
-
-Border border_of(const Argument& mode) {
-  const auto* found = std::ranges::find(kModes, mode.text(), &Mode::name);
-  if (found != kModes.end()) return found->border;
-  Misspelling misspelling{mode.text(), {}};
-  for (const Mode& known : kModes) misspelling.known.emplace_back(known.name);
-  refuse_unknown(std::move(misspelling), "unknown mode '{}'", mode.text());
-}
-
-/// An argument that is given once for all the axes, or once for each.
-std::vector<Argument> per_axis(const Argument& argument, std::size_t count) {
-  std::vector<Argument> items = argument.items();
-  if (!argument.is<Sequence>()) items.resize(count, argument);
-  if (items.size() != count) {
-    argument.must_be(fmt::format("one value, or one for each of {} axes", count));
-  }
-  return items;
-}
 
 /// The windows that change anything, in the order in which they apply.
 std::vector<WindowSum> windows_of(const Call& call, const std::vector<Axis>& axes) {

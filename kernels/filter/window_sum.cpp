@@ -83,7 +83,7 @@ class WindowSumOperator final : public Operator {
       : Operator(std::move(signature)), recipe_(recipe) {}
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel(Device& device,
-                                               const Program& /*chain*/) const override {
+                                               const KernelSpec& /*spec*/) const override {
     if (CudaDevice* cuda = device.cuda()) return std::make_unique<CudaWindowSum>(*cuda, recipe_);
     return std::make_unique<CpuWindowSum>(recipe_);
   }

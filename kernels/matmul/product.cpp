@@ -15,12 +15,14 @@ class Product final : public Operator {
 
   /// cuBLAS's workspace, so that it counts against the budget. It manages without, so small tiles
   /// get little.
-  [[nodiscard]] Index scratch_bytes(Index results, Index folded) const override {
-    return std::min(32 * kMiB, round_down(results * std::min<Index>(folded / 256, 64), kKiB));
+  [[nodiscard]] Index scratch_bytes(const TileShapes& largest) const override {
+    const Index results = volume(largest.result);
+    return std::min(32 * kMiB,
+                    round_down(results * std::min<Index>(largest.folded / 256, 64), kKiB));
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel([[maybe_unused]] Device& device,
-                                               const Program& /*chain*/) const override {
+                                               const KernelSpec& /*spec*/) const override {
     if constexpr (kCudaBuilt) {
       if (CudaDevice* cuda = device.cuda()) return cuda_gemm(*cuda, signature().dtype, precision_);
     }

@@ -24,7 +24,7 @@ class Merge final : public Operator {
         recipe_(std::move(recipe)) {}
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel(Device& device,
-                                               const Program& /*chain*/) const override {
+                                               const KernelSpec& /*spec*/) const override {
     if (CudaDevice* cuda = device.cuda()) return cuda_merge(*cuda, recipe_);
     return cpu_merge(recipe_);
   }
@@ -39,12 +39,13 @@ class Reduce final : public Operator {
       : Operator(std::move(signature)), recipe_(std::move(recipe)) {}
 
   /// Few results cannot fill the device, so their folds are split, with a state for each part.
-  [[nodiscard]] Index scratch_bytes(Index results, Index folded) const override {
+  [[nodiscard]] Index scratch_bytes(const TileShapes& largest) const override {
     constexpr Index kShortestPart = 1024;
     constexpr Index kMostParts = 4096;
     constexpr Index kMostStates = Index{1} << 18;
-    const Index parts = std::min(folded / kShortestPart, kMostParts);
-    return parts < 2 ? 0 : std::min(results * parts, kMostStates) * signature().state_bytes;
+    const Index parts = std::min(largest.folded / kShortestPart, kMostParts);
+    const Index states = std::min(volume(largest.result) * parts, kMostStates);
+    return parts < 2 ? 0 : states * signature().state_bytes;
   }
 
   [[nodiscard]] std::shared_ptr<const Operator> merger(Index segments) const override {
@@ -52,9 +53,9 @@ class Reduce final : public Operator {
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel(Device& device,
-                                               const Program& chain) const override {
-    if (CudaDevice* cuda = device.cuda()) return cuda_fold(*cuda, recipe_, chain);
-    return cpu_fold(recipe_, chain);
+                                               const KernelSpec& spec) const override {
+    if (CudaDevice* cuda = device.cuda()) return cuda_fold(*cuda, recipe_, spec.chain);
+    return cpu_fold(recipe_, spec.chain);
   }
 
  private:
@@ -87,7 +88,7 @@ const Node* reduce(Graph& graph, const Node* input, const Reduction& reduction, 
                       .settings = fmt::format("{} {} {}", fmt::join(axes, ","), skip_nan, ddof),
                       .dtype = dtype,
                       .rules = {{}},
-                      .fuses_chain = true,
+                      .intake = Intake::chain,
                       .state_bytes = recipe.reducer.state_bytes,
                       .operations = 16};
   for (Axis axis = 0; axis < input->rank(); ++axis) {

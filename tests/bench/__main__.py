@@ -8,12 +8,11 @@ import json
 import os
 import sys
 import tempfile
-import traceback
 from dataclasses import asdict
 from pathlib import Path
 
-from tests.bench.figures import Figure, table
-from tests.bench.rig import Rig, say
+from tests.bench.figures import measure, report
+from tests.bench.rig import Rig
 from tests.bench.workloads import WORKLOADS
 from tests.e2e import harness
 
@@ -44,19 +43,6 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def measure(rig: Rig, names: list[str]) -> list[tuple[str, Figure]]:
-    found = []
-    for name in (name for name in WORKLOADS if name in names):
-        try:
-            for figure in WORKLOADS[name](rig):
-                say(f"{name}: {figure.name}: {figure.value} {figure.verdict}")
-                found.append((name, figure))
-        except Exception:  # the other workloads still have figures to give
-            traceback.print_exc()
-            found.append((name, Figure("exceptions", 1, at_most=0, checks_result=True)))
-    return found
-
-
 def main() -> int:
     arguments = parse_arguments()
     harness.ENGINE_DEFAULTS.clear()  # the daemon's own defaults are what is measured
@@ -70,10 +56,10 @@ def main() -> int:
             probe=arguments.probe and arguments.probe.resolve(),
             flags={"--device": arguments.device, **flags},
         )
-        found = measure(rig, arguments.only)
+        found = measure(
+            {name: each for name, each in WORKLOADS.items() if name in arguments.only}, rig
+        )
 
-    rows = [(name, each.name, each.value, each.target, each.verdict) for name, each in found]
-    say("done\n\n" + table(("workload", "figure", "value", "target", "verdict"), rows))
     if arguments.json:
         record = {
             "scale": rig.scale,
@@ -84,7 +70,7 @@ def main() -> int:
             "runs": [asdict(run) for run in rig.runs],
         }
         arguments.json.write_text(json.dumps(record, indent=1))
-    return int(any(each.checks_result and each.verdict != "pass" for _, each in found))
+    return report(found)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,20 @@
 """What the benchmark finds, and the tables that show it."""
 
-from collections.abc import Iterable, Sequence
+import time
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from tests.e2e.harness import Json
 
 GIB = 1 << 30
+STARTED = time.monotonic()
+T = TypeVar("T")
+
+
+def say(message: str) -> None:
+    print(f"[{time.monotonic() - STARTED:5.1f} s] {message}", flush=True)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,32 @@ class Figure:
         if self.at_most is not None:
             return "pass" if self.value <= self.at_most else "FAIL"
         return ""
+
+
+def error_figure(name: str, error: float, tolerance: float) -> Figure:
+    return Figure(name, float(error), at_most=tolerance, checks_result=True)
+
+
+def measure(
+    workloads: Mapping[str, Callable[[T], Iterable[Figure]]], rig: T
+) -> list[tuple[str, Figure]]:
+    found = []
+    for name, workload in workloads.items():
+        try:
+            for figure in workload(rig):
+                say(f"{name}: {figure.name}: {figure.value} {figure.verdict}")
+                found.append((name, figure))
+        except Exception:  # the other workloads still have figures to give
+            traceback.print_exc()
+            found.append((name, error_figure("exceptions", 1, 0)))
+    return found
+
+
+def report(found: Sequence[tuple[str, Figure]]) -> int:
+    """Prints the table, and returns the exit status."""
+    rows = [(name, each.name, each.value, each.target, each.verdict) for name, each in found]
+    say("done\n\n" + table(("workload", "figure", "value", "target", "verdict"), rows))
+    return int(any(each.checks_result and each.verdict != "pass" for _, each in found))
 
 
 def ratio(numerator: float | None, denominator: float | None) -> float | None:

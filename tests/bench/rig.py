@@ -9,16 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.bench import data
-from tests.bench.figures import GIB, Figure, stage_table
+from tests.bench.figures import GIB, Figure, say, stage_table
 from tests.bench.memory import Watcher, device_bytes_used
 from tests.e2e.harness import BIN, Client, Daemon, Json
 
 MINIMAL_DEVICE_MEMORY = 64 << 20
-STARTED = time.monotonic()
-
-
-def say(message: str) -> None:
-    print(f"[{time.monotonic() - STARTED:5.1f} s] {message}", flush=True)
 
 
 @dataclass(frozen=True)

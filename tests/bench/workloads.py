@@ -8,17 +8,13 @@ import numpy as np
 
 from tests.bench import peers
 from tests.bench.data import BLOCK, Floats, in_blocks, mapped
-from tests.bench.figures import GIB, Figure, ratio
-from tests.bench.rig import MINIMAL_DEVICE_MEMORY, Rig, Server, say
+from tests.bench.figures import GIB, Figure, error_figure, ratio, say
+from tests.bench.rig import MINIMAL_DEVICE_MEMORY, Rig, Server
 from tests.e2e.harness import Json
 
 SMALL = 1 << 18  # elements in a file that only warms the kernels
 FLOAT32_EPSILON = 2.0**-23
 MAX_DEPTH = 700  # at two operations a level, well within what a job may nest
-
-
-def error_figure(name: str, error: float, tolerance: float) -> Figure:
-    return Figure(name, float(error), at_most=tolerance, checks_result=True)
 
 
 def statistics(rig: Rig) -> Iterator[Figure]:

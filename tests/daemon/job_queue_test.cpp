@@ -33,10 +33,11 @@ class ScriptedWorker final : public Worker {
   std::string answer(std::optional<Failure> failure = {}) {
     const Call oldest = std::move(calls.at(0));
     calls.pop_front();
-    const Json result = Json::parse(oldest.method == "prepare" ? R"({
+    const Json result = Json::parse(oldest.method == "prepare"
+                                        ? R"({
         "device": "cpu", "warnings": [], "arrays": {},
         "passes": [{"segments": 3, "tiles": 6}, {"segments": 0, "tiles": 0}]})"
-                                                               : R"({"values": {"y": 1}})");
+                                        : R"({"values": {"y": 1}, "warnings": [], "seconds": 1})");
     oldest.reply({result, std::move(failure)});
     return oldest.method;
   }

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "sanitizer")
 
 from harness import Client, Daemon  # noqa: E402
 

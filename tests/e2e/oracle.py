@@ -40,7 +40,12 @@ def uniform_filter(x: np.ndarray, *args: Any, output: Any = None, **kwargs: Any)
 
 
 NAMESPACE = {
+    **{name: getattr(scope, name) for scope in (np.linalg, np.fft) for name in scope.__all__},
+    **{name: getattr(scipy.ndimage, name) for name in scipy.ndimage.__all__},
     **vars(np),
+    "fft": np.fft.fft,
+    "convolve": scipy.ndimage.convolve,
+    "correlate": scipy.ndimage.correlate,
     "np": np,
     "ndimage": scipy.ndimage,
     "uniform_filter": uniform_filter,

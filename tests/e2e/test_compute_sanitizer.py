@@ -1,19 +1,8 @@
-"""Runs each CUDA kernel, in each of its shapes of launch, under compute-sanitizer."""
-
-import json
-import shutil
-import subprocess
-from itertools import product
+"""Runs the kernels of chains and folds, in each shape of launch, under compute-sanitizer."""
 
 import numpy as np
-import pytest
 
-from harness import DEVICE, PATIENCE_SECONDS, command
-
-pytestmark = pytest.mark.skipif(
-    not DEVICE.startswith("cuda") or not shutil.which("compute-sanitizer"),
-    reason="needs HEADRACE_TEST_DEVICE=cuda and compute-sanitizer",
-)
+from sanitizer import check_finds_nothing, under_each_tool
 
 EXPRESSIONS = [
     # Maps: aligned and odd rows, gathers, broadcasts, narrow and wide elements, a requirement.
@@ -50,34 +39,7 @@ EXPRESSIONS = [
 ]
 
 
-# Small tiles carry states between steps, and large ones split their folds. racecheck looks only
-# within a block, and takes minutes over the many launches of small tiles.
-@pytest.mark.parametrize(
-    ("tool", "chunk"),
-    [
-        *product(["memcheck", "initcheck", "synccheck"], ["32KiB", "4MiB"]),
-        ("racecheck", "4MiB"),
-    ],
-)
-def test_finds_nothing(tool, chunk, tmp_path):
-    np.save(tmp_path / "x.npy", np.random.default_rng(0).random((201, 1001), np.float32))
-    compute = {f"r{i}": expression for i, expression in enumerate(EXPRESSIONS)}
-    job = {
-        "inputs": {"x": "x.npy"},
-        "compute": compute,
-        "outputs": {name: f"{name}.npy" for name in compute},
-        "options": {"chunk": chunk},
-    }
-    (tmp_path / "job.json").write_text(json.dumps(job))
-    sanitizer = ["compute-sanitizer", "--tool", tool, "--target-processes", "all"]
-    done = subprocess.run(
-        [*sanitizer, "--error-exitcode", "9", *command("run", tmp_path / "job.json")],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=PATIENCE_SECONDS,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout[:6000]
-    assert "succeeded on cuda" in done.stdout
-    assert "SUMMARY: 0 " in done.stdout
+@under_each_tool
+def test_finds_nothing(setting, tmp_path):
+    x = np.random.default_rng(0).random((201, 1001), np.float32)
+    check_finds_nothing(setting, tmp_path, EXPRESSIONS, {"x": x})

@@ -38,10 +38,12 @@ class RuntimeDevice final : public CudaDevice {
     cudaDeviceProp properties{};
     check_cuda(cudaGetDeviceProperties(&properties, ordinal), "to describe the device");
     const std::string model = static_cast<const char*>(properties.name);
-    architecture_ = (10 * properties.major) + properties.minor;
-    if (architecture_ < kOldestArchitecture) {
+    cuda_traits_ = {.architecture = (10 * properties.major) + properties.minor,
+                    .multiprocessors = properties.multiProcessorCount,
+                    .shared_bytes = static_cast<Index>(properties.sharedMemPerBlockOptin)};
+    if (cuda_traits_.architecture < kOldestArchitecture) {
       throw Error(ErrorKind::device, "the {} is sm_{}, and Headrace needs sm_{} or newer", model,
-                  architecture_, kOldestArchitecture);
+                  cuda_traits_.architecture, kOldestArchitecture);
     }
     select();
     std::size_t free = 0;
@@ -55,6 +57,7 @@ class RuntimeDevice final : public CudaDevice {
   }
 
   [[nodiscard]] const DeviceTraits& traits() const override { return traits_; }
+  [[nodiscard]] const CudaTraits& cuda_traits() const override { return cuda_traits_; }
 
   Memory allocate(Index bytes) override {
     select();
@@ -85,6 +88,10 @@ class RuntimeDevice final : public CudaDevice {
     // Asking loads the kernel now. Left to its first launch, that would stall every job.
     cudaFuncAttributes attributes{};
     check_cuda(cudaFuncGetAttributes(&attributes, kernel), "to load a kernel");
+    const Index room = cuda_traits_.shared_bytes - static_cast<Index>(attributes.sharedSizeBytes);
+    check_cuda(cudaKernelSetAttributeForDevice(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                               static_cast<int>(room), ordinal_),
+               "to allow a kernel its shared memory");
     return {module, kernel};
   }
 
@@ -115,7 +122,7 @@ class RuntimeDevice final : public CudaDevice {
     }
     lock.unlock();
 
-    const auto cubin = std::make_shared<std::string>(cache_.get(source, architecture_));
+    const auto cubin = std::make_shared<std::string>(cache_.get(source, cuda_traits_.architecture));
     cudaLibrary_t library = nullptr;
     check_cuda(
         cudaLibraryLoadData(&library, cubin->data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
@@ -129,7 +136,7 @@ class RuntimeDevice final : public CudaDevice {
   }
 
   int ordinal_;
-  int architecture_ = 0;
+  CudaTraits cuda_traits_;
   DeviceTraits traits_;
   CubinCache cache_{CubinCache::default_folder()};
   std::mutex mutex_;

@@ -18,11 +18,18 @@ namespace headrace {
 /// A kernel in a loaded module, which it keeps loaded.
 using CudaFunction = std::shared_ptr<CUkern_st>;
 
+struct CudaTraits {
+  int architecture = 0;  // 90 for sm_90
+  int multiprocessors = 0;
+  Index shared_bytes = 0;  // for one block: 99 KiB on the smallest devices, 227 KiB on an H100
+};
+
 struct Grid {
   unsigned blocks_x = 1;
   unsigned blocks_y = 1;
   unsigned threads_x = 1;
   unsigned threads_y = 1;
+  unsigned shared_bytes = 0;  // dynamic; with the static, at most CudaTraits::shared_bytes
 };
 
 /// Lays out a kernel's one parameter, a struct whose size only its generated source knows.
@@ -55,6 +62,7 @@ class CudaStream : public Stream {
   [[nodiscard]] virtual CUstream_st* handle() const = 0;
   virtual void call(const CudaFunction& function, const Grid& grid,
                     const KernelArguments& arguments) = 0;
+  virtual void clear(std::byte* data, Index bytes) = 0;
 };
 
 class CudaKernel : public Kernel {
@@ -66,6 +74,7 @@ class CudaDevice : public Device {
  public:
   CudaDevice* cuda() final { return this; }
 
+  [[nodiscard]] virtual const CudaTraits& cuda_traits() const = 0;
   /// The `extern "C"` kernel `name` of `source`, compiled if need be and ready to launch.
   virtual CudaFunction function(const KernelSource& source, const char* name) = 0;
   virtual cublasLtContext* blas() = 0;

@@ -97,9 +97,14 @@ class RuntimeStream final : public CudaStream {
             const KernelArguments& arguments) override {
     std::vector<std::byte> bytes = arguments.bytes();
     void* parameter = bytes.data();
-    check_cuda(cudaLaunchKernel(function.get(), {grid.blocks_x, grid.blocks_y},
-                                {grid.threads_x, grid.threads_y}, &parameter, 0, handle_),
-               "to launch a kernel");
+    check_cuda(
+        cudaLaunchKernel(function.get(), {grid.blocks_x, grid.blocks_y},
+                         {grid.threads_x, grid.threads_y}, &parameter, grid.shared_bytes, handle_),
+        "to launch a kernel");
+  }
+
+  void clear(std::byte* data, Index bytes) override {
+    check_cuda(cudaMemsetAsync(data, 0, bytes, handle_), "to clear memory");
   }
 
   std::unique_ptr<Event> record() override {

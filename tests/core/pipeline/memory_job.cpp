@@ -81,8 +81,8 @@ MemoryJob::MemoryJob(const std::vector<std::string>& expressions, const std::vec
           std::make_shared<MemoryArray>(bytes.data(), stored->layout, checker, before_access);
     }
     for (const Task& task : sweep->tasks) {
-      bound.kernels.push_back(task.op ? task.op->kernel(device, task.chain)
-                                      : test_catalog().chain_kernel(device, task.chain));
+      bound.kernels.push_back(task.op ? task.op->kernel(device, task.spec)
+                                      : test_catalog().chain_kernel(device, task.spec.chain));
     }
   }
 }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "core/graph/graph.hpp"
+#include "core/plan/region.hpp"
+
+namespace headrace {
+
+/// The loops that computing a root takes, and the spans that they give to its axes and to those
+/// that it folds. Loops come in the order of what the root reads, and there are none of extent 1,
+/// so that uses of one array have one grid however they transpose it.
+class Frame {
+ public:
+  /// Axes that would take more than `most_loops` are whole.
+  explicit Frame(const Node* root, std::size_t most_loops = 2 * kMaxRank);
+
+  Shape grid;
+  Region result;
+  std::map<Axis, Span> folds;
+
+ private:
+  Span add_loop(Index extent);
+
+  std::size_t most_loops_;
+};
+
+}  // namespace headrace
