@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/expr/promotion.hpp"
 #include "core/expr/refusal.hpp"
@@ -65,6 +66,15 @@ Index Argument::integer() const {
 
 double Argument::real() const {
   if (const auto value = known_integer()) return static_cast<double>(*value);
+  // As sqrt(2) is.
+  const auto* constant =
+      node() != nullptr && node()->rank() == 0 ? node()->as<Constant>() : nullptr;
+  if (constant != nullptr && node()->dtype == DType::float64) {
+    return std::bit_cast<std::array<double, 2>>(constant->bytes)[0];
+  }
+  if (constant != nullptr && node()->dtype == DType::float32) {
+    return std::bit_cast<std::array<float, 4>>(constant->bytes)[0];
+  }
   const auto* number = as<Number>();
   if (number == nullptr || is_complex(default_dtype(*number))) must_be("a real number");
   return complex_of(*number).real();

@@ -80,4 +80,8 @@ std::unique_ptr<Kernel> make_chain_kernel(Device& device, const Program& program
   return std::make_unique<CpuChain>(program);
 }
 
+std::unique_ptr<Kernel> make_copy_kernel(Device& device, DType dtype) {
+  return make_chain_kernel(device, {{Operand{}, dtype}});
+}
+
 }  // namespace headrace

@@ -20,7 +20,8 @@ extern "C" __global__ void __launch_bounds__(256)
   if (item >= walk.kept_items) return;
   MapArguments::Walk::Offsets offsets{};
   const int count = walk.pack_size(walk.locate_kept(item, offsets));
-  store_pack(arguments.result + offsets.of[Chain::kOperands], walk.values(offsets, count), count);
+  store_pack(arguments.result + offsets.of[Chain::kOperands], walk.row_strides[Chain::kOperands],
+             walk.values(offsets, count), count);
 }
 
 }  // namespace headrace

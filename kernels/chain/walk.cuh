@@ -31,15 +31,15 @@ HEADRACE_INLINE Pack<T, kWidth> load_pack(const void* data, Index offset, Index 
 }
 
 template <class T, int kWidth>
-HEADRACE_INLINE void store_pack(T* first, const Pack<T, kWidth>& pack, int count) {
+HEADRACE_INLINE void store_pack(T* first, Index stride, const Pack<T, kWidth>& pack, int count) {
   using Packed = Pack<T, kWidth>;
-  if (count == kWidth && is_aligned_for<Packed>(first)) {
+  if (stride == 1 && count == kWidth && is_aligned_for<Packed>(first)) {
     *reinterpret_cast<Packed*>(first) = pack;
     return;
   }
 #pragma unroll
   for (int lane = 0; lane < kWidth; ++lane) {
-    if (lane < count) first[lane] = pack.lanes[lane];
+    if (lane < count) first[lane * stride] = pack.lanes[lane];
   }
 }
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "kernels/scalar/convert.hpp"
 #include "kernels/scalar/loops.hpp"
 
@@ -27,6 +29,17 @@ ScalarFunction cast_function(DType from, DType to) {
 
 const Node* cast(Graph& graph, const Node* node, DType dtype) {
   return node->dtype == dtype ? node : graph.map(cast_function(node->dtype, dtype), {node});
+}
+
+const Node* bit_cast(Graph& graph, const Node* node, DType dtype) {
+  if (node->dtype == dtype) return node;
+  const auto loop = visit_dtype(dtype, []<class To>() -> ScalarFunction::Loop {
+    return [](void* result, const void* const* arguments, Index count) {
+      std::copy_n(static_cast<const std::byte*>(*arguments), count * sizeof(To),
+                  static_cast<std::byte*>(result));
+    };
+  });
+  return graph.map({fmt::format("bit_cast<{}>", type_name(dtype)), dtype, loop}, {node});
 }
 
 const Node* select(Graph& graph, const Node* condition, const Node* a, const Node* b) {

@@ -11,6 +11,9 @@ ScalarFunction cast_function(DType from, DType to);
 
 const Node* cast(Graph& graph, const Node* node, DType dtype);
 
+/// The same bits as another dtype of their size, which is not bool.
+const Node* bit_cast(Graph& graph, const Node* node, DType dtype);
+
 /// np.asarray. A Python int must fit `dtype`; everything else is cast to it.
 const Node* to_array(Graph& graph, const Value& value, std::optional<DType> dtype = std::nullopt);
 

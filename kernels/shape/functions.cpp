@@ -173,6 +173,9 @@ void add_shape_functions(Catalog& catalog) {
   define_measure(catalog, "ndim", [](const Shape& shape) { return Value(std::ssize(shape)); });
   define_measure(catalog, "size", [](const Shape& shape) { return Value(volume(shape)); });
   catalog.define("builtins.len", "a", length);
+  add_view(catalog);
+  add_joining(catalog);
+  add_creation(catalog);
 }
 
 }  // namespace headrace
