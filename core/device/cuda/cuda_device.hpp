@@ -2,8 +2,11 @@
 
 #include <cstddef>
 #include <cstring>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <type_traits>
+#include <typeindex>
 #include <vector>
 
 #include "core/device/cuda/compiler.hpp"
@@ -78,6 +81,19 @@ class CudaDevice : public Device {
   /// The `extern "C"` kernel `name` of `source`, compiled if need be and ready to launch.
   virtual CudaFunction function(const KernelSource& source, const char* name) = 0;
   virtual cublasLtContext* blas() = 0;
+
+  /// The device's one `Library`, a set of handles that is made when a kernel first needs it.
+  template <class Library>
+  Library& library() {
+    const std::scoped_lock lock(libraries_mutex_);
+    std::shared_ptr<void>& kept = libraries_[typeid(Library)];
+    if (!kept) kept = std::make_shared<Library>();
+    return *static_cast<Library*>(kept.get());
+  }
+
+ private:
+  std::mutex libraries_mutex_;
+  std::map<std::type_index, std::shared_ptr<void>> libraries_;
 };
 
 std::unique_ptr<Device> open_cuda_device(int ordinal);
