@@ -13,6 +13,15 @@ void Piece::read(const Array& array, std::byte* to) const {
   }
 }
 
+void Piece::write(Array& array, const std::byte* from) const {
+  Box within = box;
+  for (Axis axis = 0; axis < box.size(); ++axis) {
+    within[axis].count = std::min(box[axis].count, array.layout().shape[axis] - box[axis].start);
+    if (within[axis].count <= 0) return;
+  }
+  array.write(within, from, strides);
+}
+
 Pieces::Pieces(const Transfer& transfer, Index most_bytes)
     : transfer_(&transfer),
       strides_(dense_strides(shape_of(transfer.box), transfer.order)),

@@ -14,7 +14,7 @@ struct Piece {
   Index bytes = 0;
 
   void read(const Array& array, std::byte* to) const;
-  void write(Array& array, const std::byte* from) const { array.write(box, from, strides); }
+  void write(Array& array, const std::byte* from) const;
 };
 
 /// Cuts a transfer into pieces of nearly equal size.

@@ -68,11 +68,12 @@ ScheduledStep Schedule::next() {
 
 void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& step) {
   const Task& task = sweep_->tasks[number];
-  const Box box = box_at(sweep_->tiles[task.result].region, grid_box);
+  const Tile& tile = sweep_->tiles[task.result];
+  const Box box = box_at(tile.region, grid_box);
   if (is_empty(box)) return;
   Turn& turn = step.compute.turn;
   Launch launch{.domain = box_at(task.domain, grid_box),
-                .result = {nullptr, box, c_strides(shape_of(box))}};
+                .result = {nullptr, box, dense_strides(shape_of(box), tile.order)}};
 
   if (task.state.slots > 0) {
     launch.state = state_of(task);

@@ -57,9 +57,20 @@ Traffic repeated_traffic(const Tiling& tiling, const Region& region) {
   return traffic;
 }
 
-/// The time to move `bytes` of a tile, with the cost of breaking them into runs.
-double file_seconds(double bytes, double rate, const Tile& tile, const Layout& layout,
-                    const Tiling& tiling) {
+/// How a tile lies in its file: in runs of `length` bytes, with a gap before each.
+struct Runs {
+  double length = 0;
+  double gap = 0;
+
+  [[nodiscard]] double seconds(double bytes, double rate) const {
+    return bytes * (1 + (std::clamp(gap, 0.0, kBytesPerRun) / length)) / rate;
+  }
+  [[nodiscard]] double seeks(double bytes) const {
+    return gap >= kBytesPerRun ? bytes / length : 0;
+  }
+};
+
+Runs runs_of(const Tile& tile, const Layout& layout, const Tiling& tiling) {
   double run = real(size_of(tile.dtype));
   double gap = 0;
   for (auto axis = tile.order.rbegin(); axis != tile.order.rend(); ++axis) {
@@ -70,7 +81,7 @@ double file_seconds(double bytes, double rate, const Tile& tile, const Layout& l
     gap = real(skipped) * real(layout.strides[*axis]) * real(size_of(tile.dtype));
     if (gap > 0) break;
   }
-  return bytes * (1 + (std::clamp(gap, 0.0, kBytesPerRun) / run)) / rate;
+  return {run, gap};
 }
 
 class Assessor {
@@ -81,10 +92,9 @@ class Assessor {
   void run() {
     // Steps that fold into one state wait for one another anyway. Otherwise a second stream fills
     // the tail of each kernel, and a third would only take more memory.
-    const bool folds =
-        std::ranges::any_of(sweep_->tasks, [&](auto& task) { return carries(task); });
+    folds_ = std::ranges::any_of(sweep_->tasks, [&](auto& task) { return carries(task); });
     sweep_->buffers = limits_->buffers;
-    sweep_->streams = folds ? 1 : std::min({limits_->streams, limits_->buffers, steps_, Index{2}});
+    sweep_->streams = folds_ ? 1 : std::min({limits_->streams, limits_->buffers, steps_, Index{2}});
     for (Tile& tile : sweep_->tiles) {
       if (tile.source) add_load(tile, *tile.source);
     }
@@ -128,10 +138,13 @@ class Assessor {
     const Traffic traffic = repeated_traffic(*tiling_, tile.region);
     place_tile(tile, std::min(traffic.boxes, limits_->buffers));
     const double bytes = traffic.elements * real(size_of(tile.dtype));
-    const double seconds = file_seconds(bytes, kReadRate, tile, source.layout, *tiling_);
+    const Runs runs = runs_of(tile, source.layout, *tiling_);
+    const double seconds = runs.seconds(bytes, kReadRate);
+    const Traffic distinct = distinct_traffic(*tiling_, tile.region);
     estimate_.read_bytes += bytes;
     const double once = real(most_elements(tile.region, tiling_->grid));
-    estimate_.halo_bytes += bytes * (1 - (once / distinct_traffic(*tiling_, tile.region).elements));
+    estimate_.halo_bytes += bytes * (1 - (once / distinct.elements));
+    if (!folds_) estimate_.seeks += runs.seeks(bytes);
     reading_ += seconds;
     exposed_ += seconds / real(traffic.boxes);
   }
@@ -183,7 +196,9 @@ class Assessor {
         ((traffic.elements * folded.elements * task.operations) + (moved * kOperationsPerByte)) /
         limits_->operations_per_second;
     for (const Stored& destination : tile.destinations) {
-      const double seconds = file_seconds(bytes, kWriteRate, tile, destination.layout, *tiling_);
+      const Runs runs = runs_of(tile, destination.layout, *tiling_);
+      const double seconds = runs.seconds(bytes, kWriteRate);
+      if (!folds_) estimate_.seeks += runs.seeks(bytes);
       estimate_.written_bytes += bytes;
       writing_ += seconds;
       if (destination.kind == Stored::Kind::temporary) exposed_ += bytes / kScratchRate;
@@ -195,6 +210,7 @@ class Assessor {
   const Tiling* tiling_;
   const Limits* limits_;
   Index steps_;
+  bool folds_ = false;  // across steps
   Estimate estimate_;
   double reading_ = 0;
   double computing_ = 0;

@@ -1,6 +1,7 @@
 #include "core/plan/lowering.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -61,10 +62,29 @@ class Lowering {
     const auto is_sibling = [&](const Root& other) {
       return other.node != root.node && other.node->inputs == root.node->inputs;
     };
-    const std::size_t tile = frame.folds.empty() ? computed(root.node, frame.result)
+    const Node* node = is_corner(root.node) ? root.node->inputs[0] : root.node;
+    const std::size_t tile = frame.folds.empty() ? computed(node, frame.result)
                                                  : applied(root.node, frame.result, frame.folds,
                                                            std::ranges::any_of(roots, is_sibling));
-    sweep_.tiles[tile].destinations = root.destinations;
+    std::ranges::copy(root.destinations, std::back_inserter(sweep_.tiles[tile].destinations));
+  }
+
+  /// Whether the node is most of an operator's result, less the ends of its whole axes. It is then
+  /// stored from that result's tile, which saves a copy on the device.
+  [[nodiscard]] bool is_corner(const Node* node) const {
+    const auto* view = node->as<View>();
+    if (view == nullptr || stored_->contains(node->inputs[0])) return false;
+    const Node* whole = node->inputs[0];
+    const auto* application = whole->as<Application>();
+    if (application == nullptr || whole->rank() != node->rank()) return false;
+    for (Axis axis = 0; axis < node->rank(); ++axis) {
+      const AxisSource kept = node->shape[axis] == 1 ? AxisSource{} : AxisSource{.axis = axis};
+      const bool may_be_cut = std::ranges::count(application->op->signature().whole_axes, axis) > 0;
+      if (view->map[axis] != kept || (node->shape[axis] != whole->shape[axis] && !may_be_cut)) {
+        return false;
+      }
+    }
+    return 4 * volume(whole->shape) <= 5 * volume(node->shape);
   }
 
   /// A tile that holds at least the region of a node.

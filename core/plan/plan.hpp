@@ -37,8 +37,8 @@ struct Tile {
   DType dtype{};
   Region region;
   AxisOrder order;
-  std::optional<Stored> source;  // without one, a task computes it
-  std::vector<Stored> destinations;
+  std::optional<Stored> source;      // without one, a task computes it
+  std::vector<Stored> destinations;  // each takes as much of the tile as lies within it
   Buffer buffer;
 };
 
@@ -93,6 +93,7 @@ struct Estimate {
   double read_bytes = 0;
   double halo_bytes = 0;  // of those read, what neighbouring tiles read too
   double written_bytes = 0;
+  double seeks = 0;  // to runs far from the last, unless it folds across steps
   double seconds = 0;
   double kernel_seconds = 0;  // of one step
 };

@@ -21,7 +21,9 @@ bool on_lattice(const Span& outer, const Span& inner) {
 
 bool contains(const Span& outer, const Span& inner) {
   if (outer == inner) return true;
-  if (inner.wraps || !on_lattice(outer, inner)) return false;
+  const bool wraps_alike =
+      outer.wraps && outer.min == inner.min && outer.max == inner.max && outer.step == inner.step;
+  if ((inner.wraps && !wraps_alike) || !on_lattice(outer, inner)) return false;
   if (inner.min < outer.min || inner.max > outer.max) return false;
   if (!outer.loop) return outer.low <= inner.min && outer.high >= inner.max;
   return move_together(outer, inner) && outer.low <= inner.low && outer.high >= inner.high;
@@ -30,6 +32,8 @@ bool contains(const Span& outer, const Span& inner) {
 bool are_near(const Span& a, const Span& b) {
   constexpr Index kFarthest = 16;
   if (a == b) return true;
+  if (a.loop && a.loop == b.loop && a.step == b.step && (contains(a, b) || contains(b, a)))
+    return true;
   if (!a.loop || !move_together(a, b) || a.wraps || b.wraps) return false;
   const Index apart = std::max(std::abs(a.low - b.low), std::abs(a.high - b.high));
   return a.step == b.step && on_lattice(a, b) && apart <= kFarthest * a.step &&
@@ -164,6 +168,7 @@ std::optional<Region> united(const Region& a, const Region& b) {
     span.high = std::max(span.high, b[axis].high);
     span.min = std::min(span.min, b[axis].min);
     span.max = std::max(span.max, b[axis].max);
+    span.wraps = span.wraps || b[axis].wraps;
   }
   return both;
 }

@@ -6,8 +6,8 @@
 
 namespace headrace {
 
-/// Makes one tile serve loads that overlap, so that `x - uniform_filter(x)` and `x[1:] - x[:-1]`
-/// read x once. Tiles in `exact` may serve others, but keep their own box.
+/// Merges loads that overlap, so that each element crosses once. An operator takes each `exact`
+/// tile as it is, so one that is merged into a larger is copied out again on the device.
 void share_loads(Sweep& sweep, const std::set<std::size_t>& exact);
 
 }  // namespace headrace

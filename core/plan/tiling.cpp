@@ -3,26 +3,25 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <map>
+#include <optional>
+#include <set>
 #include <tuple>
 
+#include "core/plan/candidate.hpp"
 #include "core/plan/estimate.hpp"
 
 namespace headrace {
 namespace {
 
 constexpr Index kSmallestUsefulTile = 4 * kKiB;  // a budget that needs less is refused instead
-constexpr double kLongestKernel = 0.05;          // so that jobs take turns, and cancel promptly
 constexpr double kNearlyBest = 1.02;             // worth it for less memory
 constexpr Index kLittleMemory = 64 * kMiB;       // not worth saving more
 constexpr std::size_t kBeamWidth = 12;
+constexpr int kMostRefinements = 24;
 constexpr Index kUnbounded = std::numeric_limits<Index>::max();
-
-struct Candidate {
-  Tiling tiling;
-  Estimate estimate;
-};
 
 /// The loops in the order in which they lie in the largest file.
 AxisOrder file_order(const Sweep& sweep) {
@@ -56,10 +55,10 @@ std::vector<AxisOrder> loop_orders(const Sweep& sweep) {
 }
 
 /// Rounded up a little, so that rows stay aligned.
-Index halved(Index extent) {
-  const Index half = ceil_div(extent, 2);
-  const auto unit = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(half / 16)));
-  return round_up(half, std::clamp<Index>(unit, 1, 1024));
+Index part_of(Index extent, Index parts, Index largest_unit = 1024) {
+  const Index part = ceil_div(extent, parts);
+  const auto unit = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(part / 16)));
+  return std::min(round_up(part, std::clamp<Index>(unit, 1, largest_unit)), extent);
 }
 
 std::vector<bool> divided_loops(const Tiling& tiling) {
@@ -68,15 +67,35 @@ std::vector<bool> divided_loops(const Tiling& tiling) {
   return divided;
 }
 
-double seconds_of(const Candidate& candidate) {
-  const Estimate& estimate = candidate.estimate;
-  return estimate.seconds * std::max(1.0, estimate.kernel_seconds / kLongestKernel);
-}
-
 /// Lower for a better start: memory that is saved now need not be bought with speed later.
 double promise_of(const Candidate& candidate) {
   const Estimate& estimate = candidate.estimate;
-  return estimate.seconds * std::sqrt(std::sqrt(static_cast<double>(estimate.device_bytes)));
+  return estimate.seconds * candidate.bytes() *
+         std::sqrt(std::sqrt(static_cast<double>(estimate.device_bytes)));
+}
+
+/// Tilings with fewer tiles along one loop, and perhaps more along another.
+std::vector<Tiling> neighbours_of(const Tiling& tiling) {
+  constexpr Index kUnit = 64;
+  std::vector<Tiling> neighbours;
+  for (const Axis longer : tiling.order) {
+    const Index count = tiling.count(longer);
+    for (const Index fewer : std::set{ceil_div(count, 8), ceil_div(count, 3)}) {
+      if (fewer == count) continue;
+      Tiling grown = tiling;
+      grown.tile[longer] = part_of(tiling.grid[longer], count - fewer, kUnit);
+      neighbours.push_back(grown);
+      for (const Axis shorter : tiling.order) {
+        const Index other = tiling.count(shorter);
+        for (const Index more : std::set{ceil_div(other, 8), other, 3 * other}) {
+          if (shorter == longer) continue;
+          neighbours.emplace_back(grown).tile[shorter] =
+              part_of(grown.grid[shorter], other + more, kUnit);
+        }
+      }
+    }
+  }
+  return neighbours;
 }
 
 /// Halves one loop at a time, from the whole grid in one step. It follows the best tiling for each
@@ -87,12 +106,17 @@ class Search {
       : sweep_(&sweep), limits_(&limits), orders_(loop_orders(sweep)) {
     const Shape grid = sweep.tiling.grid;
     std::vector<Candidate> frontier{tried({grid, grid, orders_.front()})};
+    const double fewest_bytes = frontier.front().bytes();
     while (!frontier.empty()) frontier = halvings_of(frontier);
+    if (limits.chunk || !best_ || best_->bytes() <= kNearlyBest * fewest_bytes) return;
+    // Halving can leave half the budget idle, which costs bytes where tiles overlap or come again.
+    climb(*best_, &Candidate::bytes);
+    climb(*best_, &Candidate::rank);
   }
 
-  [[nodiscard]] const Tiling& chosen() const {
-    if (fitting_.empty()) return smallest_.tiling;
-    return (limits_->chunk ? nearest(*limits_->chunk) : quickest()).tiling;
+  [[nodiscard]] const Candidate& chosen() const {
+    if (!best_) return smallest_;
+    return limits_->chunk ? nearest(*limits_->chunk) : leanest(*best_);
   }
 
  private:
@@ -106,9 +130,30 @@ class Search {
     if (size(candidate.estimate) < size(smallest_.estimate)) smallest_ = candidate;
     if (fits(candidate.estimate, *limits_)) {
       fitting_.push_back(candidate);
-      least_seconds_ = std::min(least_seconds_, seconds_of(candidate));
+      if (!best_ || candidate.rank() < best_->rank()) best_ = candidate;
     }
     return candidate;
+  }
+
+  /// Moves to the neighbour that fits and has the least `measure`, while that is less.
+  void climb(Candidate at, const auto& measure) {
+    for (int round = 0; round < kMostRefinements; ++round) {
+      const Tiling from = at.tiling;
+      const auto consider = [&](const Tiling& tiling) {
+        const Candidate next = tried(tiling);
+        if (!fits(next.estimate, *limits_)) return false;
+        if (std::invoke(measure, next) < std::invoke(measure, at)) at = next;
+        return true;
+      };
+      for (Tiling tiling : neighbours_of(from)) {
+        // Nothing is read again for the innermost loop's sake, so that is where room is cheapest.
+        Index& innermost = tiling.tile[tiling.order.back()];
+        for (int halvings = 0; halvings < 4 && !consider(tiling); ++halvings) {
+          innermost = part_of(innermost, 2);
+        }
+      }
+      if (at.tiling.tile == from.tile) return;
+    }
   }
 
   std::vector<Candidate> halvings_of(const std::vector<Candidate>& frontier) {
@@ -119,7 +164,7 @@ class Search {
         for (const Axis loop : order) {
           if (from.tiling.tile[loop] == 1) continue;
           Tiling tiling{from.tiling.grid, from.tiling.tile, order};
-          tiling.tile[loop] = halved(tiling.tile[loop]);
+          tiling.tile[loop] = part_of(tiling.tile[loop], 2);
           const Candidate next = tried(tiling);
           Candidate& rival = best.try_emplace(divided_loops(tiling), next).first->second;
           if (promise_of(next) < promise_of(rival)) rival = next;
@@ -139,26 +184,26 @@ class Search {
     const Index floor = std::min(limits_->chunk.value_or(kGiB), kSmallestUsefulTile);
     if (estimate.largest_tile_bytes <= floor && estimate.largest_box <= floor) return false;
     if (!limits_->chunk) {
-      return static_cast<double>(candidate.tiling.steps()) * kStepSeconds < least_seconds_;
+      return !best_ ||
+             static_cast<double>(candidate.tiling.steps()) * kStepSeconds < best_->seconds();
     }
     return estimate.largest_tile_bytes > *limits_->chunk || !fits(estimate, *limits_) ||
-           estimate.kernel_seconds > kLongestKernel;
+           estimate.kernel_seconds > Candidate::kLongestKernel;
   }
 
-  /// The quickest of those within the chunk or, where a window or an item needs more, nearest it.
+  /// The best of those within the chunk or, where a window or an item needs more, nearest it.
   [[nodiscard]] const Candidate& nearest(Index chunk) const {
     return *std::ranges::min_element(fitting_, {}, [chunk](const Candidate& candidate) {
-      return std::pair{std::max(candidate.estimate.largest_tile_bytes, chunk),
-                       seconds_of(candidate)};
+      return std::pair{std::max(candidate.estimate.largest_tile_bytes, chunk), candidate.rank()};
     });
   }
 
-  /// The least memory among those that are nearly the quickest.
-  [[nodiscard]] const Candidate& quickest() const {
-    return *std::ranges::min_element(fitting_, {}, [this](const Candidate& candidate) {
-      const double seconds = seconds_of(candidate);
-      return std::tuple{std::max(seconds, least_seconds_ * kNearlyBest),
-                        std::max(candidate.estimate.device_bytes, kLittleMemory), seconds};
+  /// The least memory among those that are nearly the best.
+  [[nodiscard]] const Candidate& leanest(const Candidate& best) const {
+    return *std::ranges::min_element(fitting_, {}, [&](const Candidate& candidate) {
+      const auto [is_thin, cost] = candidate.rank();
+      return std::tuple{is_thin, std::max(cost, best.cost() * kNearlyBest),
+                        std::max(candidate.estimate.device_bytes, kLittleMemory), cost};
     });
   }
 
@@ -167,7 +212,7 @@ class Search {
   std::vector<AxisOrder> orders_;
   Candidate smallest_{.estimate = {.device_bytes = kUnbounded, .largest_box = kUnbounded}};
   std::vector<Candidate> fitting_;
-  double least_seconds_ = std::numeric_limits<double>::infinity();
+  std::optional<Candidate> best_;  // of those that fit
 };
 
 }  // namespace
@@ -177,9 +222,15 @@ bool fits(const Estimate& estimate, const Limits& limits) {
 }
 
 void choose_tiling(Sweep& sweep, const Limits& limits) {
-  const Search search(sweep, limits);
-  sweep.tiling = search.chosen();
-  assess(sweep, limits);
+  Candidate chosen = Search(sweep, limits).chosen();
+  Limits used = limits;
+  if (chosen.is_too_thin() && !limits.chunk && limits.streams > 1) {
+    // Each stream has its own intermediate tiles, whose room is better spent on thicker ones.
+    used.streams = 1;
+    chosen = Search(sweep, used).chosen();
+  }
+  sweep.tiling = chosen.tiling;
+  assess(sweep, used);
 }
 
 }  // namespace headrace

@@ -37,10 +37,11 @@ std::string whole_need(const Sweep& sweep) {
 void refuse_unfit(const std::vector<std::shared_ptr<const Sweep>>& sweeps, const Limits& limits) {
   const Sweep* largest = sweeps.front().get();
   for (const auto& sweep : sweeps) {
-    if (!sweep || sweep->estimate.largest_box > kMaxTileElements) {
+    if (!sweep) throw Error(ErrorKind::invalid, "one step would take too many different tiles");
+    if (sweep->estimate.largest_box > kMaxTileElements) {
       throw Error(ErrorKind::invalid,
                   "one step would be past the limit of 2^30 elements in a tile{}",
-                  sweep ? whole_need(*sweep) : "");
+                  whole_need(*sweep));
     }
     if (sweep->estimate.device_bytes > largest->estimate.device_bytes) largest = sweep.get();
   }

@@ -33,13 +33,13 @@ const Node* full_like(const Call& call, const Value& value) {
 
 Index range_length(const Argument& start, const Argument& stop, const Argument& step) {
   if (step.real() == 0) step.must_be("other than 0");
-  double length = std::ceil((stop.real() - start.real()) / step.real());
   if (start.known_integer() && stop.known_integer() && step.known_integer()) {
     const BigInt distance = BigInt{stop.integer()} - start.integer();
-    const BigInt whole = distance / step.integer();
-    if (whole > kMaxElements || length <= 0) return whole > 0 ? kMaxElements + 1 : 0;
-    return static_cast<Index>(whole) + (distance % step.integer() != 0 ? 1 : 0);
+    const BigInt rounding = step.integer() + (step.integer() > 0 ? -1 : 1);
+    return static_cast<Index>(
+        std::clamp<BigInt>((distance + rounding) / step.integer(), 0, BigInt{2} * kMaxElements));
   }
+  double length = std::ceil((stop.real() - start.real()) / step.real());
   if (std::isnan(length)) refuse("the length of the range is NaN");
   // An infinite step still leaves the start.
   if (length == 0 && stop.real() != start.real() && !std::signbit(length)) length = 1;

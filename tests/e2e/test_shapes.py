@@ -60,7 +60,7 @@ VIEWS = [
     "x.view(uint8)",
     "x.view(float16).view(float32)",
     "x[..., 1:].view(complex64)",
-    "float64(y[..., :8]).view(complex128).view('u2')[::-1, :, 3::5]",
+    "float64(x[..., :8]).view(complex128).view('u2')[::-1, :, 3::5]",
     "y.ravel()[:40].view(int64)",
     "uint8(x > 0).view(bool)",
     "(x > 0).view(int8)",
@@ -85,7 +85,6 @@ CREATIONS = [
     "arange(300, dtype=uint8)",
     "arange(2**60, 2**60 + 7, 2)",
     "arange(sqrt(2), 9)",
-    "arange(2**40)[-3:]",
     "linspace(0, 1)",
     "linspace(-3, 8.5, 1001, endpoint=False)",
     "linspace(0, 10, 7, dtype=int)",
@@ -114,6 +113,11 @@ def arrays():
 def test_agrees_with_numpy(calculator, group, chunk):
     for expression in globals()[group]:
         calculator.check(arrays(), [expression], chunk=chunk)
+
+
+def test_a_range_is_never_made_whole(calculator):
+    got = calculator.run(Case.of({}, ["arange(2**50)[-2:]"]))
+    assert got["r0"].tolist() == [2**50 - 2, 2**50 - 1]
 
 
 def test_windows(calculator):

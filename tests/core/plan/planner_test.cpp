@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "core/base/error.hpp"
 #include "tests/support/planned.hpp"
 
@@ -91,6 +93,39 @@ TEST(Planner, AProductKeepsItsResultOnTheDevice) {
   EXPECT_LE(estimate.device_bytes, 4 * kGiB);
   EXPECT_EQ(estimate.written_bytes, 4.0 * kGiB);
   EXPECT_LE(estimate.read_bytes, 32.0 * kGiB);
+}
+
+TEST(Planner, AProductTakesTheFewestTilesOfItsResultThatFit) {
+  // The result and its state take 8 GiB, so 1 GiB needs 9 tiles, which read each operand 3 times.
+  const Shape square{32768, 32768};
+  const Planned job({"x @ y"}, {square, square}, gpu_limits(kGiB));
+  EXPECT_EQ(job.first().estimate.read_bytes, 3 * 8.0 * kGiB);
+}
+
+TEST(Planner, HalosAddUnderAQuarterWhereTheBudgetAllows) {
+  for (const auto& [side, budget] :
+       {std::pair<Index, Index>{256, kGiB}, {512, 256 * kMiB}, {2048, kGiB}}) {
+    const Planned job({"uniform_filter(x, 17)"}, {Shape(3, side)}, gpu_limits(budget));
+    EXPECT_LT(job.first().estimate.read_bytes, 1.25 * 4 * std::pow(side, 3)) << side;
+  }
+}
+
+TEST(Planner, ATransposeKeepsLongRunsOnBothFiles) {
+  const Planned job({"x.T"}, {{500'000, 400'000}}, gpu_limits(kGiB));
+  EXPECT_GE(4 * std::ranges::min(job.first().tiling.tile), 8 * kKiB);
+}
+
+TEST(Planner, ResultsOfDifferentGridsShareAPassThroughWholeAxes) {
+  const Planned job({"x.sum(axis=2)", "uniform_filter(x, (1, 1, 3))[..., :100]"}, {kVolume},
+                    gpu_limits(kGiB));
+  ASSERT_EQ(job.plan.passes.size(), 1);
+  EXPECT_EQ(job.first().estimate.read_bytes, kVolumeBytes);
+}
+
+TEST(Planner, FiltersOfOneArrayShareItsLoad) {
+  const Planned job({"uniform_filter(x, 3) - uniform_filter(x, (41, 1, 9), mode='wrap')"},
+                    {kVolume}, gpu_limits(16 * kGiB));
+  EXPECT_LT(job.first().estimate.read_bytes, 1.25 * kVolumeBytes);
 }
 
 TEST(Planner, TilesAimAtTheChunk) {
