@@ -7,6 +7,8 @@ import oracle
 import sanitizer
 from calculator import Case, close
 
+pytest_plugins = ["calculator"]
+
 # Each size of team on the GPU, with full and ragged blocks, and both sides of the libraries' limit.
 SIZES = [
     *[("float32", order) for order in (1, 7, 61, 96, 97)],

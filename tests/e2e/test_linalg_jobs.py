@@ -8,6 +8,8 @@ from calculator import Case
 from harness import RpcError
 from test_linalg import adjoint, assert_near, assert_solves, definite, doubled
 
+pytest_plugins = ["calculator"]
+
 
 def run(calculator, inputs, compute, outputs, **options):
     job = calculator.job(Case(inputs, compute, options, list(outputs)))
