@@ -4,7 +4,7 @@
 
 namespace headrace {
 
-/// The filters of scipy.ndimage.
+/// The linear filters of scipy.ndimage.
 void add_filters(Catalog& catalog);
 
 }  // namespace headrace
