@@ -110,7 +110,7 @@ def test_a_filter_that_widens_its_input_stays_within_the_budget(tmp_path, volume
 
 
 def test_a_filter_fuses_with_its_neighbours(tmp_path, volume):
-    case = Case.of({"x": volume}, ["max(gaussian_filter(float32(x), 2) > 140, axis=0)"])
+    case = Case.of({"x": volume}, ["max(gaussian_filter(float32(x), 2) > 138, axis=0)"])
     plan, report, got = run_within(48 << 20, case, tmp_path)
     assert report["passes"] == 1
     assert report["tiles"] > 1
@@ -118,7 +118,7 @@ def test_a_filter_fuses_with_its_neighbours(tmp_path, volume):
     assert report["stages"]["read"]["bytes"] < 1.25 * volume.nbytes
     peaks = scipy.ndimage.gaussian_filter(np.float32(volume), 2).max(axis=0)
     assert 0.1 < got.mean() < 0.9
-    assert np.all((got == (peaks > 140)) | (np.abs(peaks - 140) < 1e-3))
+    assert np.all((got == (peaks > 138)) | (np.abs(peaks - 138) < 1e-3))
 
 
 @sanitizer.under_each_tool
