@@ -26,18 +26,31 @@ Index pack_width(const Program& program, Index widest) {
   return width;
 }
 
+/// How many packs a thread that loops should load before it uses the first. A short chain waits on
+/// memory, and one load for each thread cannot keep that busy.
+Index packs_ahead(const Program& program, Index width) {
+  return std::clamp<Index>(kMostUnrolled / 3 / (width * std::ssize(program)), 1, 4);
+}
+
 constexpr std::string_view kChainTemplate = R"(
 struct Chain {{
   using Value = {value};
   static constexpr int kOperands = {operands}, kConstants = {constants}, kWidth = {width};
+  static constexpr int kAhead = {ahead};
 
   static HEADRACE_INLINE Value at(const ChainData<Chain>& data{parameters}) {{
 {body}    return v{last};
   }}
 
-  static HEADRACE_INLINE Pack<Value, kWidth> pack(const ChainData<Chain>& data, const Index* offsets,
-                                                  const Index* strides, int count) {{
-{loads}    Pack<Value, kWidth> values;
+  struct Loaded {{{members} }};
+
+  static HEADRACE_INLINE Loaded load(const ChainData<Chain>& data, const Index* offsets,
+                                     const Index* strides, int count) {{
+    return {{{loads}}};
+  }}
+
+  static HEADRACE_INLINE Pack<Value, kWidth> pack(const ChainData<Chain>& data, const Loaded& in) {{
+    Pack<Value, kWidth> values;
 #pragma unroll
     for (int lane = 0; lane < kWidth; ++lane) values.lanes[lane] = at(data{lanes});
     return values;
@@ -55,22 +68,24 @@ EmittedChain::EmittedChain(const Program& program, Index widest_pack)
         fmt::format("    const {} v{} = {};\n", type_name(program[i].dtype), i, emit(program[i]));
   }
   std::string parameters;
+  std::string members;
   std::string loads;
   std::string lanes;
   for (std::size_t i = 0; i < operands_.size(); ++i) {
     const std::string_view type = type_name(operands_[i]);
     parameters += fmt::format(", {} x{}", type, i);
     loads += fmt::format(
-        "    const auto x{0} = load_pack<{1}, kWidth>(data.operands[{0}], offsets[{0}], "
-        "strides[{0}], count);\n",
-        i, type);
-    lanes += fmt::format(", x{}.lanes[lane]", i);
+        "load_pack<{1}, kWidth>(data.operands[{0}], offsets[{0}], strides[{0}], count),\n", i,
+        type);
+    members += fmt::format(" Pack<{}, kWidth> x{};", type, i);
+    lanes += fmt::format(", in.x{}.lanes[lane]", i);
   }
   text_ = fmt::format(
       kChainTemplate, fmt::arg("value", type_name(program.back().dtype)),
       fmt::arg("operands", operands_.size()), fmt::arg("constants", constants_.size()),
       fmt::arg("width", width_), fmt::arg("parameters", parameters), fmt::arg("body", body),
-      fmt::arg("last", program.size() - 1), fmt::arg("loads", loads), fmt::arg("lanes", lanes));
+      fmt::arg("last", program.size() - 1), fmt::arg("loads", loads), fmt::arg("members", members),
+      fmt::arg("ahead", packs_ahead(program, width_)), fmt::arg("lanes", lanes));
 }
 
 std::string EmittedChain::emit(const Instruction& instruction) {

@@ -96,8 +96,11 @@ struct ChainWalk {
   HEADRACE_INLINE int pack_size(unsigned pack) const {
     return min(row_extent - (pack * Chain::kWidth), static_cast<unsigned>(Chain::kWidth));
   }
+  HEADRACE_INLINE auto load(const Offsets& offsets, int count) const {
+    return Chain::load(data, offsets.of, row_strides, count);
+  }
   HEADRACE_INLINE auto values(const Offsets& offsets, int count) const {
-    return Chain::pack(data, offsets.of, row_strides, count);
+    return Chain::pack(data, load(offsets, count));
   }
 
  private:

@@ -23,6 +23,13 @@ struct FoldArguments {
   Walk walk;
 };
 
+/// A pack whose loads are under way.
+struct Pending {
+  Chain::Loaded loaded;
+  Index position;
+  int count;
+};
+
 extern "C" __global__ void __launch_bounds__(kFoldThreads)
     fold(const __grid_constant__ FoldArguments arguments) {
   constexpr int kResult = FoldArguments::kResult;
@@ -41,16 +48,30 @@ extern "C" __global__ void __launch_bounds__(kFoldThreads)
   if (item < walk.kept_items) {
     const unsigned kept_pack = walk.locate_kept(item, base);
     results = along_row ? 1 : walk.pack_size(kept_pack);
+    const unsigned step = gridDim.y * lanes;
 #pragma unroll 1
-    for (unsigned i = (blockIdx.y * lanes) + lane; i < walk.folded_items; i += gridDim.y * lanes) {
-      auto offsets = base;
-      const unsigned folded_pack = walk.locate_folded(i, offsets);
-      const int count = along_row ? walk.pack_size(folded_pack) : results;
-      const auto values = walk.values(offsets, count);
+    for (unsigned i = (blockIdx.y * lanes) + lane; i < walk.folded_items;
+         i += Chain::kAhead * step) {
+      Pending pending[Chain::kAhead];
 #pragma unroll
-      for (int v = 0; v < Chain::kWidth; ++v) {
-        const Index position = offsets.of[kPosition] + (v * walk.row_strides[kPosition]);
-        if (v < count) Reducer::add(sink.settings, states[v], values.lanes[v], position);
+      for (int ahead = 0; ahead < Chain::kAhead; ++ahead) {
+        Pending& next = pending[ahead];
+        next.count = 0;
+        if (i + (ahead * step) >= walk.folded_items) continue;
+        auto offsets = base;
+        const unsigned folded_pack = walk.locate_folded(i + (ahead * step), offsets);
+        const int count = along_row ? walk.pack_size(folded_pack) : results;
+        next = {walk.load(offsets, count), offsets.of[kPosition], count};
+      }
+#pragma unroll
+      for (const auto& [loaded, position, count] : pending) {
+        if (count == 0) break;
+        const auto values = Chain::pack(walk.data, loaded);
+#pragma unroll
+        for (int v = 0; v < Chain::kWidth; ++v) {
+          const Index at = position + (v * walk.row_strides[kPosition]);
+          if (v < count) Reducer::add(sink.settings, states[v], values.lanes[v], at);
+        }
       }
     }
   }

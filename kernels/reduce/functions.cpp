@@ -202,6 +202,7 @@ constexpr std::string_view kTruth = "a, axis=None, !out=None, keepdims=False, *,
 }  // namespace
 
 void add_reductions(Catalog& catalog) {
+  catalog.begin_section("Reductions");
   define_forms(catalog, "sum", kTotal, std::bind_front(total, Fold::sum));
   define_forms(catalog, "prod", kTotal, std::bind_front(total, Fold::product));
   define_forms(catalog, "mean", kMean, mean);

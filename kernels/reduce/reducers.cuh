@@ -229,6 +229,9 @@ struct Extreme {
   }
 
   static HEADRACE_INLINE void add(const FoldSettings& settings, State& state, T x, Index at) {
+    // Most elements lose at once.
+    const bool loses = kLargest ? scalar::less(x, state.value) : scalar::less(state.value, x);
+    if (!ComplexNumber<T> && loses && state.position >= 0) return;
     if (beats(settings, State{x, at}, state)) state = {x, at};
   }
   static HEADRACE_INLINE void merge(const FoldSettings& settings, State& into, const State& s) {

@@ -153,8 +153,9 @@ void add_dtypes(Catalog& catalog) {
   catalog.define_constant("builtins.float", PythonType{DType::float64});
   catalog.define_constant("builtins.complex", PythonType{DType::complex128});
   catalog.define("numpy.dtype", "dtype", [](const Call& call) { return call["dtype"].dtype(); });
-  catalog.define("numpy.finfo", "dtype", limits_scope);
-  catalog.define("numpy.iinfo", "dtype", limits_scope);
+  catalog.define("numpy.finfo", "dtype", limits_scope,
+                 "Has `eps`, `min`, `max`, `tiny` and `smallest_normal`.");
+  catalog.define("numpy.iinfo", "dtype", limits_scope, "Has `min` and `max`.");
 
   // Nothing is ever changed in place, so a copy and the original cannot be told apart.
   catalog.define("operator.cast", "type, x, imag=None", construct);

@@ -20,19 +20,25 @@ constexpr auto kOperators = std::to_array<std::pair<const char*, const char*>>({
 }  // namespace
 
 void add_scalar_functions(Catalog& catalog) {
+  catalog.begin_section("Dtypes, conversions and constants",
+                        "A dtype may be called, as in `float32(x)`.");
   add_dtypes(catalog);
-  add_arithmetic(catalog);
-  add_logic(catalog);
-  add_math(catalog);
-  add_composites(catalog);
-  for (const auto& [symbol, name] : kOperators) {
-    catalog.alias(fmt::format("operator.{}", symbol), fmt::format("numpy.{}", name));
-  }
   catalog.define_constant("numpy.pi", std::numbers::pi);
   catalog.define_constant("numpy.e", std::numbers::e);
   catalog.define_constant("numpy.euler_gamma", std::numbers::egamma);
   catalog.define_constant("numpy.inf", std::numeric_limits<double>::infinity());
   catalog.define_constant("numpy.nan", std::numeric_limits<double>::quiet_NaN());
+  catalog.begin_section("Arithmetic and rounding");
+  add_arithmetic(catalog);
+  catalog.begin_section("Comparisons, logic and bits");
+  add_logic(catalog);
+  catalog.begin_section("Mathematical functions");
+  add_math(catalog);
+  catalog.begin_section("Other elementwise functions");
+  add_composites(catalog);
+  for (const auto& [symbol, name] : kOperators) {
+    catalog.alias(fmt::format("operator.{}", symbol), fmt::format("numpy.{}", name));
+  }
 }
 
 }  // namespace headrace

@@ -142,6 +142,8 @@ void define_measure(Catalog& catalog, const std::string& name, Value (*measure)(
 }  // namespace
 
 void add_shape_functions(Catalog& catalog) {
+  catalog.begin_section("Axes and shapes");
+
   catalog.define("operator.[]", "a, index", [](const Call& call) {
     return indexed(call.graph, call.array("a"), call["index"]);
   });
