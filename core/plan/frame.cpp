@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace headrace {
 namespace {
@@ -23,8 +24,7 @@ AxisOrder natural_order(const Node* chain) {
 
 }  // namespace
 
-Frame::Frame(const Node* root, std::size_t most_loops)
-    : result(root->rank()), most_loops_(most_loops) {
+Frame::Frame(const Node* root, LoopSet dropped) : result(root->rank()), dropped_(dropped) {
   std::ranges::transform(root->shape, result.begin(), Span::whole);
   const auto* application = root->as<Application>();
   const Signature signature = application != nullptr ? application->op->signature() : Signature{};
@@ -46,7 +46,7 @@ Frame::Frame(const Node* root, std::size_t most_loops)
 }
 
 Span Frame::add_loop(Index extent) {
-  if (extent == 1 || grid.size() == most_loops_) return Span::whole(extent);
+  if (extent == 1 || std::exchange(dropped_, dropped_ >> 1U)[0]) return Span::whole(extent);
   grid.push_back(extent);
   return Span::along(grid.size() - 1, extent);
 }

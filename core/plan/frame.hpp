@@ -12,8 +12,8 @@ namespace headrace {
 /// so that uses of one array have one grid however they transpose it.
 class Frame {
  public:
-  /// Axes that would take more than `most_loops` are whole.
-  explicit Frame(const Node* root, std::size_t most_loops = 2 * kMaxRank);
+  /// Of the loops that it would have, those numbered in `dropped` become whole axes.
+  explicit Frame(const Node* root, LoopSet dropped = {});
 
   Shape grid;
   Region result;
@@ -22,7 +22,7 @@ class Frame {
  private:
   Span add_loop(Index extent);
 
-  std::size_t most_loops_;
+  LoopSet dropped_;  // of the loops still to come
 };
 
 }  // namespace headrace

@@ -2,21 +2,17 @@
 
 #include <algorithm>
 #include <memory>
-#include <set>
 #include <span>
 
+#include "core/plan/candidate.hpp"
+#include "core/plan/cuts.hpp"
 #include "core/plan/frame.hpp"
+#include "core/plan/shared_loads.hpp"
 #include "core/plan/tiling.hpp"
 #include "core/plan/unfit.hpp"
 
 namespace headrace {
 namespace {
-
-/// Ordered by id rather than by address, so that every worker makes the same plan.
-struct ById {
-  bool operator()(const Node* a, const Node* b) const { return a->id < b->id; }
-};
-using NodeSet = std::set<const Node*, ById>;
 
 /// Worse from the first member on.
 struct Cost {
@@ -24,6 +20,9 @@ struct Cost {
   Index overshoot = 0;  // bytes by which tiles pass the chunk that was asked for
   double seconds = 0;
 
+  void operator+=(const Cost& other) {
+    *this = {unfit + other.unfit, overshoot + other.overshoot, seconds + other.seconds};
+  }
   auto operator<=>(const Cost&) const = default;
 };
 
@@ -50,43 +49,10 @@ struct Outline {
   std::vector<std::pair<std::size_t, std::shared_ptr<const Sweep>>> sweeps;  // by level
 };
 
-bool is_given(const Node* node) {
-  return node->as<Source>() != nullptr || node->as<Literal>() != nullptr;
-}
-
-/// Whether the planner may choose between fusing the node and reading it from a temporary.
-bool is_reshape(const Node* node) {
-  return node->as<Restored>() != nullptr && node->shape != node->inputs[0]->shape;
-}
-
-/// The nodes under `root` at which its sweep stops and reads storage.
-NodeSet leaves_of(const Node* root, const NodeSet& cuts) {
-  NodeSet leaves;
-  std::set<const Node*> seen;
-  for (std::vector<const Node*> todo{root}; !todo.empty();) {
-    const Node* node = todo.back();
-    todo.pop_back();
-    if (node->as<Constant>() != nullptr || !seen.insert(node).second) continue;
-    const bool is_cut = node->as<Restored>() != nullptr ? !is_reshape(node) || cuts.contains(node)
-                                                        : node != root && cuts.contains(node);
-    if (is_given(node) || is_cut) {
-      leaves.insert(node);
-    } else {
-      todo.insert(todo.end(), node->inputs.begin(), node->inputs.end());
-    }
-  }
-  return leaves;
-}
-
-/// The root whose sweep stores a leaf, if the job computes it.
-const Node* producer_of(const Node* leaf) {
-  if (is_given(leaf)) return nullptr;
-  return leaf->as<Restored>() != nullptr ? leaf->inputs[0] : leaf;
-}
-
 class Fusion {
  public:
-  Fusion(const std::vector<Root>& outputs, const Limits& limits) : limits_(&limits) {
+  Fusion(const std::vector<Root>& outputs, const Limits& limits)
+      : limits_(&limits), candidates_(cut_candidates(outputs)) {
     for (const auto& [node, destinations] : outputs) {
       auto& all = outputs_[node];
       all.insert(all.end(), destinations.begin(), destinations.end());
@@ -96,8 +62,7 @@ class Fusion {
   /// Starts from the better of cutting everywhere and nowhere, and keeps each change that helps.
   Outline best() {
     constexpr Index kMostTrials = 32;
-    const std::vector<const Node*> candidates = inner_operators();
-    NodeSet cuts(candidates.begin(), candidates.end());
+    NodeSet cuts(candidates_.begin(), candidates_.end());
     Outline best = outline(cuts);
     const auto consider = [&](NodeSet other) {
       Outline trial = outline(other);
@@ -106,8 +71,8 @@ class Fusion {
       cuts = std::move(other);
     };
     consider({});
-    const Index batch = ceil_div(std::ssize(candidates), kMostTrials);
-    for (std::span rest(candidates); !rest.empty();) {
+    const Index batch = ceil_div(std::ssize(candidates_), kMostTrials);
+    for (std::span rest(candidates_); !rest.empty();) {
       const std::size_t count = std::min<std::size_t>(batch, rest.size());
       NodeSet toggled = cuts;
       for (const Node* node : rest.first(count)) {
@@ -120,31 +85,9 @@ class Fusion {
   }
 
   /// With nothing fused, which needs the least memory.
-  Outline smallest() {
-    const std::vector<const Node*> candidates = inner_operators();
-    return outline({candidates.begin(), candidates.end()});
-  }
+  Outline smallest() { return outline({candidates_.begin(), candidates_.end()}); }
 
  private:
-  [[nodiscard]] std::vector<const Node*> inner_operators() const {
-    NodeSet consumed;
-    std::vector<const Node*> todo;
-    todo.reserve(outputs_.size());
-    for (const auto& [node, destinations] : outputs_) todo.push_back(node);
-    while (!todo.empty()) {
-      const Node* node = todo.back();
-      todo.pop_back();
-      if (is_reshape(node)) consumed.insert(node);
-      for (const Node* input : node->inputs) {
-        if (consumed.insert(input).second) todo.push_back(input);
-      }
-    }
-    std::erase_if(consumed, [](const Node* node) {
-      return node->as<Application>() == nullptr && !is_reshape(node);
-    });
-    return {consumed.begin(), consumed.end()};
-  }
-
   Outline outline(const NodeSet& cuts) {
     std::map<const Node*, Group, ById> alone;
     for (const auto& [node, destinations] : outputs_) add_root(node, cuts, alone);
@@ -209,21 +152,21 @@ class Fusion {
   void add_sweeps(const std::vector<const Node*>& roots, std::size_t level, const NodeSet& cuts,
                   Outline& outline) {
     const std::shared_ptr<const Sweep> sweep = sweep_for(roots, cuts);
-    const bool runs = sweep && fits(sweep->estimate, *limits_);
-    if (!runs && roots.size() > 1) {
+    if (cost_of(sweep.get()).unfit > 0 && roots.size() > 1) {
       const auto middle = roots.begin() + (std::ssize(roots) / 2);
       add_sweeps({roots.begin(), middle}, level, cuts, outline);
       add_sweeps({middle, roots.end()}, level, cuts, outline);
       return;
     }
     outline.sweeps.emplace_back(level, sweep);
-    if (!runs) {
-      ++outline.cost.unfit;
-      return;
-    }
+    outline.cost += cost_of(sweep.get());
+  }
+
+  [[nodiscard]] Cost cost_of(const Sweep* sweep) const {
+    if (sweep == nullptr || !fits(sweep->estimate, *limits_)) return {.unfit = 1};
     const Index largest = sweep->estimate.largest_tile_bytes;
-    outline.cost.overshoot += std::max<Index>(largest - limits_->chunk.value_or(largest), 0);
-    outline.cost.seconds += sweep->estimate.seconds;
+    return {.overshoot = std::max<Index>(largest - limits_->chunk.value_or(largest), 0),
+            .seconds = sweep->estimate.seconds};
   }
 
   std::shared_ptr<const Sweep> sweep_for(const std::vector<const Node*>& nodes,
@@ -239,11 +182,29 @@ class Fusion {
     for (const auto& [leaf, storage] : stored) key.push_back(leaf);
 
     const auto [entry, is_new] = sweeps_.try_emplace(std::move(key));
-    if (auto sweep = is_new ? lower(roots, stored) : std::nullopt) {
-      choose_tiling(*sweep, *limits_);
-      entry->second = std::make_shared<Sweep>(std::move(*sweep));
-    }
+    if (is_new) entry->second = best_sweep(roots, stored);
     return entry->second;
+  }
+
+  /// Making some loops whole may let one load serve for several.
+  [[nodiscard]] std::shared_ptr<const Sweep> best_sweep(const std::vector<Root>& roots,
+                                                        const StoredNodes& stored) const {
+    const auto tiled = [&](LoopSet dropped) -> std::shared_ptr<const Sweep> {
+      std::optional<Sweep> sweep = lower(roots, stored, dropped);
+      if (!sweep) return nullptr;
+      choose_tiling(*sweep, *limits_);
+      return std::make_shared<Sweep>(std::move(*sweep));
+    };
+    const auto plain = tiled({});
+    const LoopSet separating = plain ? separating_loops(*plain) : LoopSet();
+    const auto shared = separating.any() ? tiled(separating) : nullptr;
+    if (cost_of(shared.get()).unfit > 0) return plain;
+    const auto rank = [&](const Sweep& sweep) {
+      Cost cost = cost_of(&sweep);
+      cost.seconds = Candidate{sweep.tiling, sweep.estimate}.cost();
+      return cost;
+    };
+    return rank(*shared) < rank(*plain) ? shared : plain;
   }
 
   [[nodiscard]] std::vector<Stored> destinations_of(const Node* root) const {
@@ -263,6 +224,7 @@ class Fusion {
   }
 
   const Limits* limits_;
+  std::vector<const Node*> candidates_;
   std::map<const Node*, std::vector<Stored>, ById> outputs_;
   std::map<std::vector<const Node*>, std::shared_ptr<const Sweep>> sweeps_;
 };

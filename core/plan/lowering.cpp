@@ -15,12 +15,13 @@ namespace {
 
 constexpr std::size_t kMostFusedTiles = 512;
 
-Shape common_grid(const std::vector<Root>& roots) {
+/// The loops past those that all the roots' frames begin with.
+LoopSet unshared_loops(const std::vector<Root>& roots) {
   Shape grid = Frame(roots.front().node).grid;
   for (const Root& root : roots) {
     grid.erase(std::ranges::mismatch(grid, Frame(root.node).grid).in1, grid.end());
   }
-  return grid;
+  return ~LoopSet() << grid.size();
 }
 
 /// Whether the use sees the whole of a tile, forwards and in C order.
@@ -40,10 +41,9 @@ bool is_dense(const TileUse& use, const Tile& tile) {
 
 class Lowering {
  public:
-  explicit Lowering(const StoredNodes& stored) : stored_(&stored) {}
+  Lowering(const StoredNodes& stored, LoopSet dropped) : stored_(&stored), dropped_(dropped) {}
 
   Sweep run(const std::vector<Root>& roots) {
-    sweep_.tiling.grid = common_grid(roots);
     // Chains first, so that a fold of one reads its tile instead of evaluating it again.
     for (const bool operators : {false, true}) {
       for (const Root& root : roots) {
@@ -58,7 +58,8 @@ class Lowering {
   using Key = std::pair<const Node*, Region>;
 
   void add_root(const Root& root, const std::vector<Root>& roots) {
-    const Frame frame(root.node, sweep_.tiling.grid.size());
+    const Frame frame(root.node, dropped_);
+    sweep_.tiling.grid = frame.grid;
     const auto is_sibling = [&](const Root& other) {
       return other.node != root.node && other.node->inputs == root.node->inputs;
     };
@@ -227,6 +228,7 @@ class Lowering {
   }
 
   const StoredNodes* stored_;
+  LoopSet dropped_;
   Sweep sweep_;
   std::map<Key, std::size_t> computed_;
   std::map<Key, std::size_t> loaded_;
@@ -235,9 +237,10 @@ class Lowering {
 
 }  // namespace
 
-std::optional<Sweep> lower(const std::vector<Root>& roots, const StoredNodes& stored) {
+std::optional<Sweep> lower(const std::vector<Root>& roots, const StoredNodes& stored,
+                           LoopSet dropped) {
   try {
-    return Lowering(stored).run(roots);
+    return Lowering(stored, dropped | unshared_loops(roots)).run(roots);
   } catch (const Unfusable&) {
     return std::nullopt;
   }

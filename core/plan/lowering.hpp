@@ -22,9 +22,10 @@ struct Root {
 using StoredNodes = std::map<const Node*, Stored>;
 
 /// The tiles and tasks that compute roots from the `stored` nodes, as yet untiled. The grid is the
-/// loops that their frames begin with in common; their other axes are whole. Only a root folds
-/// across steps; an operator further in gets its folded axes whole. Gives nothing if some operator
-/// cannot be fused.
-std::optional<Sweep> lower(const std::vector<Root>& roots, const StoredNodes& stored);
+/// loops that their frames begin with in common, less those `dropped`; their other axes are whole.
+/// Only a root folds across steps; an operator further in gets its folded axes whole. Gives nothing
+/// if some operator cannot be fused.
+std::optional<Sweep> lower(const std::vector<Root>& roots, const StoredNodes& stored,
+                           LoopSet dropped = {});
 
 }  // namespace headrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -45,6 +46,8 @@ struct Span {
 
   auto operator<=>(const Span&) const = default;
 };
+
+using LoopSet = std::bitset<4 * kMaxRank>;
 
 /// A box for every step: a span for each axis of an array.
 using Region = std::vector<Span>;

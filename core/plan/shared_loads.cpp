@@ -1,6 +1,7 @@
 #include "core/plan/shared_loads.hpp"
 
-#include <numeric>
+#include <algorithm>
+#include <array>
 
 namespace headrace {
 namespace {
@@ -50,6 +51,21 @@ void share_loads(Sweep& sweep, const std::set<std::size_t>& exact) {
   }
   sweep.tiles = std::move(kept);
   sweep.tasks = std::move(tasks);
+}
+
+LoopSet separating_loops(const Sweep& sweep) {
+  LoopSet loops;
+  for (const Tile& tile : sweep.tiles) {
+    if (!tile.source) continue;
+    const Tile& first = *std::ranges::find(sweep.tiles, tile.source, &Tile::source);
+    for (Axis axis = 0; axis < tile.region.size(); ++axis) {
+      const std::array both{first.region[axis].loop, tile.region[axis].loop};
+      for (const std::optional<Axis>& loop : both) {
+        if (loop && both[0] != both[1]) loops.set(*loop);
+      }
+    }
+  }
+  return loops;
 }
 
 }  // namespace headrace

@@ -128,6 +128,15 @@ TEST(Planner, FiltersOfOneArrayShareItsLoad) {
   EXPECT_LT(job.first().estimate.read_bytes, 1.25 * kVolumeBytes);
 }
 
+TEST(Planner, AGramMatrixThatFitsReadsItsArrayOnce) {
+  const Planned tall({"x.T @ x"}, {{4'000'000, 4096}}, gpu_limits(kGiB));
+  const Planned wide({"x @ x.T"}, {{4096, 4'000'000}}, gpu_limits(kGiB));
+  EXPECT_EQ(tall.first().estimate.read_bytes, 4e6 * 4096 * 4);
+  EXPECT_EQ(wide.first().estimate.read_bytes, 4e6 * 4096 * 4);
+  const Planned cramped({"x.T @ x"}, {{4'000'000, 4096}}, gpu_limits(32 * kMiB));
+  EXPECT_LE(cramped.first().estimate.device_bytes, 32 * kMiB);
+}
+
 TEST(Planner, TilesAimAtTheChunk) {
   const Planned job({"x + 1"}, {kVolume}, gpu_limits(kGiB, 10 * kMiB));
   EXPECT_LE(job.first().estimate.largest_tile_bytes, 10 * kMiB);
