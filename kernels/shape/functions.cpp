@@ -145,7 +145,7 @@ void add_shape_functions(Catalog& catalog) {
   catalog.begin_section("Axes and shapes");
 
   catalog.define("operator.[]", "a, index", [](const Call& call) {
-    return indexed(call.graph, call.array("a"), call["index"]);
+    return subscripted(call, call.array("a"), call["index"]);
   });
   catalog.define_constant("numpy.newaxis", None{});
 

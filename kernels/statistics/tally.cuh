@@ -1,0 +1,99 @@
+#pragma once
+
+// Follows `using Element = ...` and `using Binner = ...`. Each block counts one stretch of the
+// tile.
+//
+// Blocks count in shared memory. Where the counters are too many for that, a block first samples
+// its stretch, and gives the room to those that it met. The rest are rare, and so do not contend.
+
+#include "kernels/chain/walk.cuh"
+#include "kernels/statistics/binners.cuh"
+
+namespace headrace {
+
+inline constexpr UInt32 kThreads = 512;
+inline constexpr UInt32 kWidth = sizeof(Element) == 1 ? 8 : 16 / sizeof(Element);
+inline constexpr UInt32 kSlots = 4096;
+
+struct TallyArguments {
+  TallyTile tile;
+  UInt32 stretch;  // a multiple of 4 * kThreads * kWidth
+};
+
+/// Neighbours never share a slot, nor do counters a small multiple of kSlots apart.
+HEADRACE_INLINE UInt32 slot_of(UInt32 counter) {
+  return (counter + (counter / kSlots * 1567)) % kSlots;
+}
+
+HEADRACE_INLINE void add_to_tile(const TallyTile& tile, UInt32 counter, UInt32 count) {
+  if (count > 0) atomicAdd(reinterpret_cast<unsigned long long*>(tile.counts + counter), count);
+}
+
+/// Calls `visit(counter)` for the values of the pack at `at` that have one.
+template <class Visit>
+HEADRACE_INLINE void visit_pack(const TallyTile& tile, const Binner& binner, UInt32 at,
+                                const Visit& visit) {
+  const UInt32 count = min(kWidth, tile.elements() - at);
+  const auto pack = load_pack<Element, kWidth>(tile.values, at, 1, count);
+  UInt32 counters[kWidth];
+#pragma unroll
+  for (UInt32 i = 0; i < kWidth; ++i) {
+    const auto value = scalar::cast<Binner::Value>(pack.lanes[i]);
+    counters[i] = i < count ? tile.counter(binner, value, at + i) : kNoBin;
+  }
+#pragma unroll
+  for (const UInt32 counter : counters) {
+    if (counter != kNoBin) visit(counter);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 3)
+    tally(const __grid_constant__ TallyArguments arguments) {
+  __shared__ UInt32 counts[kSlots];
+  __shared__ UInt32 owners[kSlots];
+  const TallyTile& tile = arguments.tile;
+  const Binner binner(tile);
+  const bool all_fit = tile.counters() <= kSlots;
+  const UInt32 begin = blockIdx.x * arguments.stretch;
+  const UInt32 end = min(begin + arguments.stretch, tile.elements());
+  for (UInt32 slot = threadIdx.x; slot < kSlots; slot += kThreads) {
+    counts[slot] = 0;
+    owners[slot] = slot;
+  }
+  __syncthreads();
+
+  if (!all_fit) {
+    const UInt32 spacing = arguments.stretch / (4 * kThreads * kWidth) * kWidth;
+#pragma unroll 1
+    for (UInt32 at = begin + (threadIdx.x * spacing); at < end; at += kThreads * spacing) {
+      visit_pack(tile, binner, at,
+                 [&](UInt32 counter) { atomicExch(&owners[slot_of(counter)], counter); });
+    }
+    __syncthreads();
+  }
+
+  // A common counter may still have lost its slot to another, so repeats of a miss add up here.
+  UInt32 missed = kNoBin;
+  UInt32 misses = 0;
+#pragma unroll 1
+  for (UInt32 at = begin + (threadIdx.x * kWidth); at < end; at += kThreads * kWidth) {
+    visit_pack(tile, binner, at, [&](UInt32 counter) {
+      if (all_fit || owners[slot_of(counter)] == counter) {
+        atomicAdd(&counts[slot_of(counter)], 1);
+      } else if (counter == missed) {
+        ++misses;
+      } else {
+        add_to_tile(tile, missed, misses);
+        missed = counter;
+        misses = 1;
+      }
+    });
+  }
+  add_to_tile(tile, missed, misses);
+  __syncthreads();
+  for (UInt32 slot = threadIdx.x; slot < kSlots; slot += kThreads) {
+    add_to_tile(tile, owners[slot], counts[slot]);
+  }
+}
+
+}  // namespace headrace
