@@ -74,51 +74,56 @@ HEADRACE_INLINE void order_pairs(Item (&items)[kHeld], UInt32 mask) {
   }
 }
 
-/// Gives `steps` the items whose indices differ in the bits from `low` up. With `mirrored`, the
-/// later half has its lower bits inverted, as the step that begins a merge needs.
-template <class Steps>
-HEADRACE_INLINE void do_round(Item* block, UInt32 low, bool mirrored, const Steps& steps) {
+/// Calls `visit(i, item)` for the thread's items, whose indices differ in the bits from `low` up.
+/// With `mirrored`, the later half has its lower bits inverted, as the first step of a merge needs.
+template <class Visit>
+HEADRACE_INLINE void visit_held(Item* block, UInt32 low, bool mirrored, const Visit& visit) {
   const UInt32 lower = (1U << low) - 1;
   const UInt32 first = ((threadIdx.x & ~lower) << kHeldBits) | (threadIdx.x & lower);
   Item* earlier = block + slot_of(first);
   Item* later = block + slot_of(mirrored ? first ^ lower : first);
-  const auto place = [&](UInt32 i) -> Item& {
-    return (i < kHeld / 2 ? earlier : later)[slot_of(i << low)];
-  };
-  Item items[kHeld];
+  // A copy for each `low`, so that the offsets are constants and take no registers.
 #pragma unroll
-  for (UInt32 i = 0; i < kHeld; ++i) items[i] = place(i);
+  for (UInt32 fixed = 0; fixed <= NetworkShape::kThreadBits; ++fixed) {
+    if (fixed != low) continue;
+#pragma unroll
+    for (UInt32 i = 0; i < kHeld; ++i) {
+      visit(i, (i < kHeld / 2 ? earlier : later)[slot_of(i << fixed)]);
+    }
+  }
+}
+
+template <class Steps>
+HEADRACE_INLINE void do_round(Item* block, UInt32 low, bool mirrored, const Steps& steps) {
+  Item items[kHeld] = {};
+  visit_held(block, low, mirrored, [&](UInt32 i, Item& item) { items[i] = item; });
   steps(items);
-#pragma unroll
-  for (UInt32 i = 0; i < kHeld; ++i) place(i) = items[i];
+  visit_held(block, low, mirrored, [&](UInt32 i, Item& item) { item = items[i]; });
   __syncthreads();
+}
+
+/// The steps that pair items across each of the lowest `bits` bits, of which the first may mirror.
+HEADRACE_INLINE void merge_steps(Item (&items)[kHeld], UInt32 bits, bool mirrored) {
+  if (mirrored) order_pairs(items, (1U << bits) - 1);
+#pragma unroll
+  for (int bit = kHeldBits - 1; bit >= 0; --bit) {
+    if (bit + (mirrored ? 1 : 0) < bits) order_pairs(items, 1U << bit);
+  }
 }
 
 HEADRACE_INLINE void sort_block(Item* block, UInt32 length_bits) {
   do_round(block, 0, false, [&](Item(&items)[kHeld]) {
 #pragma unroll
     for (UInt32 level = 1; level <= kHeldBits; ++level) {
-      if (level > length_bits) break;
-      order_pairs(items, (1U << level) - 1);
-#pragma unroll
-      for (int bit = kHeldBits - 2; bit >= 0; --bit) {
-        if (bit + 1 < level) order_pairs(items, 1U << bit);
-      }
+      if (level <= length_bits) merge_steps(items, level, true);
     }
   });
   for (UInt32 level = kHeldBits + 1; level <= length_bits; ++level) {
-    do_round(block, level - kHeldBits, true, [&](Item(&items)[kHeld]) {
-      order_pairs(items, kHeld - 1);
-#pragma unroll
-      for (int bit = kHeldBits - 2; bit >= 0; --bit) order_pairs(items, 1U << bit);
-    });
+    do_round(block, level - kHeldBits, true,
+             [&](Item(&items)[kHeld]) { merge_steps(items, kHeldBits, true); });
     for (int left = level - kHeldBits; left > 0; left -= kHeldBits) {
-      do_round(block, max(left - static_cast<int>(kHeldBits), 0), false, [&](Item(&items)[kHeld]) {
-#pragma unroll
-        for (int bit = kHeldBits - 1; bit >= 0; --bit) {
-          if (bit < left) order_pairs(items, 1U << bit);
-        }
-      });
+      do_round(block, max(left - static_cast<int>(kHeldBits), 0), false,
+               [&](Item(&items)[kHeld]) { merge_steps(items, left, false); });
     }
   }
 }

@@ -136,7 +136,7 @@ TEST_F(Evaluate, RefusalsNameTheCause) {
            {"x[3]", "index 3 is out of bounds for axis 0 of size 3"},
            {"x[0, 0, 0]", "too many"},
            {"x[x > 0]", "where(mask, x, fill)"},
-           {"x[[0, 1]]", "not a list of 2"},
+           {"x[[0, 3]]", "index 3 is out of bounds for axis 0 of size 3"},
            {"x[::0]", "cannot be zero"},
            {"x.reshape(5, -1)", "(3, 4) to (5, -1)"},
            {"x[None, None, None, None, None, None, None]", "limit of 8"},
