@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/expr/catalog.hpp"
+
+namespace headrace::ranking {
+
+void add_binary_morphology(Catalog& catalog);
+
+}  // namespace headrace::ranking
