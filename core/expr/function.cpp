@@ -1,7 +1,6 @@
 #include "core/expr/function.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/expr/parser.hpp"
 #include "core/expr/refusal.hpp"
@@ -13,6 +12,23 @@ bool consume(std::string_view& text, char mark) {
   if (!text.starts_with(mark)) return false;
   text.remove_prefix(1);
   return true;
+}
+
+/// Removes the text up to the next comma that is outside parentheses, and returns it.
+std::string_view next_item(std::string_view& text) {
+  const std::size_t comma = text.find(", ");
+  const std::size_t end = text.find('(') < comma ? text.find(')') + 1 : comma;
+  const std::string_view item = text.substr(0, end);
+  text.remove_prefix(std::min(item.size() + 2, text.size()));
+  return item;
+}
+
+Value default_of(std::string_view text) {
+  if (!consume(text, '(')) return parse_literal(text);
+  text.remove_suffix(1);
+  std::vector<Value> items;
+  while (!text.empty()) items.push_back(parse_literal(next_item(text)));
+  return Sequence(std::move(items));
 }
 
 /// Matches a call's arguments to a function's parameters, one at a time.
@@ -79,8 +95,8 @@ class Binder {
 std::vector<Parameter> parse_parameters(std::string_view text) {
   std::vector<Parameter> parameters;
   bool past_star = false;
-  for (const auto part : std::views::split(text, std::string_view(", "))) {
-    std::string_view item(part.begin(), part.end());
+  while (!text.empty()) {
+    std::string_view item = next_item(text);
     Parameter parameter{.is_keyword_only = past_star};
     parameter.is_variadic = consume(item, '*');
     parameter.is_supported = !consume(item, '!');
@@ -89,7 +105,7 @@ std::vector<Parameter> parse_parameters(std::string_view text) {
     const std::size_t equals = item.find('=');
     parameter.name = item.substr(0, equals);
     if (equals != std::string_view::npos) {
-      parameter.default_value = parse_literal(item.substr(equals + 1));
+      parameter.default_value = default_of(item.substr(equals + 1));
     }
     parameters.push_back(std::move(parameter));
   }

@@ -57,7 +57,7 @@ struct Loops {
 template <class Reducer>
 AnyReducer erased(std::string_view pattern) {
   using Of = Loops<Reducer>;
-  static_assert(sizeof(typename Of::State) % sizeof(UInt64) == 0, "states are stored as words");
+  static_assert(sizeof(typename Of::State) % sizeof(UInt32) == 0, "states are stored as words");
   return {fmt::format(fmt::runtime(pattern), type_name(dtype_of<typename Of::Element>())),
           sizeof(typename Of::State),
           Of::clear,
@@ -68,6 +68,10 @@ AnyReducer erased(std::string_view pattern) {
 
 template <class T>
 AnyReducer reducer_of(Fold fold) {
+  if constexpr (scalar::Ordered<T>) {
+    if (fold == Fold::min) return erased<Bound<T, false>>("Bound<{}, false>");
+    if (fold == Fold::max) return erased<Bound<T, true>>("Bound<{}, true>");
+  }
   if constexpr (!Narrow<T>) {
     if (fold == Fold::min || fold == Fold::argmin) {
       return erased<Extreme<T, false>>("Extreme<{}, false>");

@@ -3,17 +3,11 @@
 // The folds, for both back ends. A reducer's value-initialised State is empty; `add` takes one
 // element, `merge` another state, and `finish` writes element `at` of the result.
 
-#include "kernels/common/types.cuh"
+#include "kernels/reduce/extremes.cuh"
+#include "kernels/reduce/sink.cuh"
 #include "kernels/scalar/scalar.cuh"
 
 namespace headrace {
-
-struct FoldSettings {
-  double ddof;
-  bool skip_nan;
-  bool single_precision;  // round the result to float32 or complex64
-  bool position;          // give where the extreme is, not what
-};
 
 template <class T>
 inline constexpr int kParts = ComplexNumber<T> ? 2 : 1;
@@ -207,74 +201,6 @@ struct Variance {
     if (freedom == 0 && settings.skip_nan) squares = 0;
     store_rounded(settings, result, at, squares / freedom);
   }
-};
-
-/// Ties go to the lower position, so the result does not depend on the order of merging.
-template <class T, bool kLargest>
-struct Extreme {
-  using Element = T;
-  struct State {
-    T value;
-    Index position = -1;
-  };
-
-  static HEADRACE_INLINE bool beats(const FoldSettings& settings, const State& a, const State& b) {
-    if (b.position < 0) return true;
-    const bool a_is_nan = scalar::isnan(a.value);
-    const bool b_is_nan = scalar::isnan(b.value);
-    if (a_is_nan != b_is_nan) return a_is_nan != settings.skip_nan;
-    if (!a_is_nan && scalar::less(a.value, b.value)) return !kLargest;
-    if (!a_is_nan && scalar::less(b.value, a.value)) return kLargest;
-    return a.position < b.position;
-  }
-
-  static HEADRACE_INLINE void add(const FoldSettings& settings, State& state, T x, Index at) {
-    // Most elements lose at once.
-    const bool loses = kLargest ? scalar::less(x, state.value) : scalar::less(state.value, x);
-    if (!ComplexNumber<T> && loses && state.position >= 0) return;
-    if (beats(settings, State{x, at}, state)) state = {x, at};
-  }
-  static HEADRACE_INLINE void merge(const FoldSettings& settings, State& into, const State& s) {
-    if (s.position >= 0 && beats(settings, s, into)) into = s;
-  }
-  static HEADRACE_INLINE void finish(const FoldSettings& settings, const State& state, void* result,
-                                     Index at) {
-    if (!settings.position) {
-      static_cast<T*>(result)[at] = state.value;
-    } else {
-      const bool all_nan = settings.skip_nan && scalar::isnan(state.value);
-      static_cast<Index*>(result)[at] = all_nan ? -1 : state.position;
-    }
-  }
-};
-
-/// Where the states of a tile go: a Launch's state, result, `first` and `last`.
-struct FoldSink {
-  FoldSettings settings;
-  void* states;
-  void* result;
-  bool first;
-  bool last;
-
-  template <class Reducer>
-  HEADRACE_INLINE void deliver(Index at, const typename Reducer::State& state) const {
-    auto* carried = static_cast<typename Reducer::State*>(states);
-    typename Reducer::State total{};
-    if (!first) total = carried[at];
-    Reducer::merge(settings, total, state);
-    if (last) {
-      Reducer::finish(settings, total, result, at);
-    } else {
-      carried[at] = total;
-    }
-  }
-};
-
-/// States to merge, as [count][results].
-struct PartialStates {
-  void* states;
-  Index count;
-  Index results;
 };
 
 }  // namespace headrace
