@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/plan/plan.hpp"
@@ -17,8 +18,9 @@ struct Candidate {
   Estimate estimate;
 
   [[nodiscard]] double seconds() const {
-    return (estimate.seconds + (estimate.seeks * kSeekSeconds)) *
-           std::max(1.0, estimate.kernel_seconds / kLongestKernel);
+    // Mild, since short kernels are not worth reading much again.
+    const double overrun = std::max(1.0, estimate.kernel_seconds / kLongestKernel);
+    return (estimate.seconds + (estimate.seeks * kSeekSeconds)) * std::sqrt(std::sqrt(overrun));
   }
   [[nodiscard]] double bytes() const { return 1 + estimate.read_bytes + estimate.written_bytes; }
   /// The estimate takes files to be cached, and a disk is far slower, so bytes count for more than

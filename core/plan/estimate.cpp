@@ -10,6 +10,7 @@ constexpr double kReadRate = 20e9;
 constexpr double kWriteRate = 10e9;
 constexpr double kBytesPerRun = 4096;      // the most that the gap before a run in a file costs
 constexpr double kScratchRate = 1e9;       // a temporary also takes room, and may reach a disk
+constexpr double kScratchSeconds = 0.02;   // for its file, and the pass that it brings
 constexpr double kOperationsPerByte = 16;  // that a device could do while moving one in its memory
 constexpr double kHiddenWeight = 0.3;      // of work that overlaps, but still takes from other jobs
 
@@ -201,7 +202,9 @@ class Assessor {
       if (!folds_) estimate_.seeks += runs.seeks(bytes);
       estimate_.written_bytes += bytes;
       writing_ += seconds;
-      if (destination.kind == Stored::Kind::temporary) exposed_ += bytes / kScratchRate;
+      if (destination.kind == Stored::Kind::temporary) {
+        exposed_ += kScratchSeconds + (bytes / kScratchRate);
+      }
       exposed_ += seconds * real(std::max<Index>(states, 1)) / real(traffic.boxes);
     }
   }
