@@ -2,20 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "proto/failure.hpp"
-
 namespace headrace::proto {
 namespace {
 
 constexpr int kMostBuffers = 64;
 constexpr int kMostStreams = 64;
-
-Json precision(const Json& value) {
-  if (value == "split") {
-    throw Failure(kind::kInvalid, "'split' is not available in this version; use exact or tf32");
-  }
-  return rules::one_of({"exact", "tf32"})(value);
-}
 
 }  // namespace
 
@@ -23,7 +14,7 @@ rules::Keys tuning_keys() {
   return {{"chunk", rules::size(1)},
           {"buffers", rules::integer(1, kMostBuffers)},
           {"streams", rules::integer(1, kMostStreams)},
-          {"precision", precision}};
+          {"precision", rules::one_of({"exact", "split", "tf32"})}};
 }
 
 rules::Keys engine_keys(const std::filesystem::path& folder) {

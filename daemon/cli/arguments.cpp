@@ -72,7 +72,7 @@ class Command {
         .setting("--chunk", "SIZE", "The aim for one tile")
         .setting("--buffers", "N", "Staging depth; with 1 the stages take turns [3]")
         .setting("--streams", "N", "Compute streams in the pool")
-        .setting("--precision", "NAME", "exact or tf32, for float32 products [exact]")
+        .setting("--precision", "NAME", "exact, split or tf32, for float32 products [exact]")
         .setting("--scratch", "DIR", "Where temporaries go [beside the output]");
   }
 

@@ -17,6 +17,7 @@ std::optional<T> field(const Json& object, const char* key) {
 
 std::optional<Precision> precision_in(const Json& object) {
   if (!object.contains("precision")) return std::nullopt;
+  if (object["precision"] == "split") return Precision::split;
   return object["precision"] == "tf32" ? Precision::tf32 : Precision::exact;
 }
 

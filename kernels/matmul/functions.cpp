@@ -11,6 +11,15 @@
 namespace headrace {
 namespace {
 
+constexpr const char* kIntroduction =
+    R"(Transposed and Fortran-order operands cost nothing extra, and `x.T @ x` reads a tall `x` once.
+16-bit floats are summed in float32 and rounded once. Integers and bool are exact but far slower.
+
+On a GPU, `--precision` chooses how large float32 products are made; the CPU ignores it.
+`tf32` rounds the operands to 11 bits. `split` keeps all 24, on the tensor cores, with a smaller
+error than `exact`. Where it meets an infinity, a NaN or a number below about 1e-30, it computes
+that part of the result again with plain arithmetic, which is slower than `exact`.)";
+
 Shape batch_of(const Node* matrices) {
   return {matrices->shape.begin(), matrices->shape.end() - 2};
 }
@@ -36,15 +45,11 @@ const Node* integer_product(const Call& call, const Node* a, const Node* b, cons
   return call.numpy(a->dtype == DType::boolean ? "any" : "sum", {products, -2});
 }
 
-const Node* inexact_product(const Call& call, const Node* a, const Node* b, const Shape& batch) {
-  Graph& graph = call.graph;
-  const auto prepared = [&](const Node* x) {
-    x = cast(graph, x, promote(x->dtype, DType::float32));
-    // One matrix serves the whole of the other side's batch without being repeated.
-    if (volume(batch_of(x)) == 1) return graph.reshape(x, {rows_of(x), columns_of(x)});
-    return repeated(graph, x, batch);
-  };
-  return matrix_product(graph, prepared(a), prepared(b), call.precision);
+/// One matrix serves the whole of the other side's batch without being repeated.
+const Node* with_batch(Graph& graph, const Node* side, const Shape& batch) {
+  if (side->rank() == 1) return side;
+  if (volume(batch_of(side)) == 1) return graph.reshape(side, {rows_of(side), columns_of(side)});
+  return repeated(graph, side, batch);
 }
 
 const Node* product(const Call& call, const Node* left, const Node* right) {
@@ -55,10 +60,10 @@ const Node* product(const Call& call, const Node* left, const Node* right) {
     refuse("shapes {} have no matrix product; use * for a scalar", shapes);
   }
   const DType dtype = promote(left->dtype, right->dtype);
-  const Node* a =
-      cast(graph, left->rank() == 1 ? call.numpy("expand_dims", {left, 0}) : left, dtype);
-  const Node* b =
-      cast(graph, right->rank() == 1 ? call.numpy("expand_dims", {right, 1}) : right, dtype);
+  left = cast(graph, left, dtype);
+  right = cast(graph, right, dtype);
+  const Node* a = left->rank() == 1 ? call.numpy("expand_dims", {left, 0}) : left;
+  const Node* b = right->rank() == 1 ? call.numpy("expand_dims", {right, 1}) : right;
   if (columns_of(a) != rows_of(b)) {
     refuse("shapes {} have no matrix product: {} columns meet {} rows", shapes, columns_of(a),
            rows_of(b));
@@ -69,9 +74,11 @@ const Node* product(const Call& call, const Node* left, const Node* right) {
   if (right->rank() > 1) shape.push_back(columns_of(b));
   check_shape(shape);
   if (columns_of(a) == 0 || volume(shape) == 0) return filled(graph, 0, dtype, shape);
-  const Node* result =
-      is_inexact(dtype) ? inexact_product(call, a, b, batch) : integer_product(call, a, b, batch);
-  return cast(graph, graph.reshape(result, shape), dtype);
+  if (is_inexact(dtype)) {
+    return matrix_product(graph, with_batch(graph, left, batch), with_batch(graph, right, batch),
+                          shape, call.precision);
+  }
+  return cast(graph, graph.reshape(integer_product(call, a, b, batch), shape), dtype);
 }
 
 Value matmul(const Call& call) { return product(call, call.array("x1"), call.array("x2")); }
@@ -90,10 +97,13 @@ Value dot(const Call& call) {
 }  // namespace
 
 void add_matrix_products(Catalog& catalog) {
-  catalog.define("numpy.matmul", "x1, x2, !out=None, *, !dtype=None, !axes=None", matmul);
+  catalog.begin_section("Products", kIntroduction);
+  catalog.define("numpy.matmul", "x1, x2, !out=None, *, !dtype=None, !axes=None", matmul,
+                 "Also the operator `@`.");
   catalog.alias("operator.@", "numpy.matmul");
   catalog.alias("numpy.linalg.matmul", "numpy.matmul");
-  catalog.define("numpy.dot", "a, b, !out=None", dot);
+  catalog.define("numpy.dot", "a, b, !out=None", dot,
+                 "Refused where `a` has 2 or more dimensions and `b` 3 or more.");
   catalog.alias("ndarray.dot", "numpy.dot");
 }
 

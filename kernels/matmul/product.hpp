@@ -5,8 +5,9 @@
 
 namespace headrace {
 
-/// [batch..., m, k] times [batch..., k, n], where k is at least 1. Both have one dtype: float32,
-/// float64 or complex. Their batch axes are equal, or one of them has none.
-const Node* matrix_product(Graph& graph, const Node* a, const Node* b, Precision precision);
+/// [batch..., m, k] times [batch..., k, n], where k is at least 1. Either side may lack the batch,
+/// and may then be a vector [k]. Both have one inexact dtype. `shape` is the result's.
+const Node* matrix_product(Graph& graph, const Node* a, const Node* b, const Shape& shape,
+                           Precision precision);
 
 }  // namespace headrace

@@ -133,7 +133,7 @@ def test_work_that_fails_exits_with_1_and_leaves_nothing(tmp_path: Path) -> None
         (["eval", "1 + sqr(2)"], "<expression>:1:5: unknown function 'sqr'; did you mean 'sqrt'?"),
         (["eval", "1", "--chunk", "lots"], "--chunk: expected a size"),
         (["eval", "1", "--buffers", "-1"], "--buffers: expected a whole number from 1"),
-        (["eval", "1", "--precision", "split"], "'split' is not available"),
+        (["eval", "1", "--precision", "half"], "--precision: expected"),
     ],
 )
 def test_a_bad_call_is_refused(arguments: list[str], cause: str, tmp_path: Path) -> None:

@@ -81,7 +81,7 @@ TEST(Job, RefusalsGiveThePositionAndTheCause) {
       {"outputs:\n  a:\n", "job:2:3: outputs.a: expected a path, or \"-\" in quotes"},
       {"options: {buffers: 0}", "job:1:20: options.buffers: expected a whole number from 1"},
       {"options: {chunk: 2G}", "job:1:18: options.chunk: expected a size such as"},
-      {"options: {precision: split}", "job:1:11: options.precision: 'split' is not available"},
+      {"options: {precision: half}", "job:1:22: options.precision: expected"},
       {"outputs: {a: b}\n---\ninputs: {}", "job:3:1: the file holds more than one document"},
       {"", "job:1:1: expected a job"}};
   for (const auto& [text, start] : cases) EXPECT_THAT(refusal_of(text), StartsWith(start));
