@@ -29,8 +29,8 @@ install_build_packages() {
   # Debian 12's default Boost, 1.74, is too old.
   if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=libboost1.81-dev; fi
   install_packages g++ cmake ninja-build ccache pkg-config "$boost" libcli11-dev libfmt-dev \
-    libgmock-dev libgtest-dev libopenblas-dev libspdlog-dev libyaml-cpp-dev nlohmann-json3-dev \
-    prometheus-cpp-dev
+    libgmock-dev libgtest-dev libkissfft-dev libopenblas-dev libspdlog-dev libyaml-cpp-dev \
+    nlohmann-json3-dev prometheus-cpp-dev
 }
 
 # install_python NAME: requirements/NAME.txt, into .venv.
