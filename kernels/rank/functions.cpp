@@ -34,12 +34,14 @@ const Node* extreme(const Call& call, const Node* x, Request request, Extreme wh
   require_elements(call, request, 1, "the footprint is all false");
   if (request.is_flat_box()) {
     // SciPy's separable filters bring a constant to the output without the input's dtype.
-    const bool has_constant = std::ranges::count(request.along, Border::constant, &WindowAxis::border) > 0;
+    const bool has_constant =
+        std::ranges::count(request.along, Border::constant, &WindowAxis::border) > 0;
     if (has_constant && request.outside != 0) x = cast(graph, x, promote(x->dtype, dtype));
     return cast(graph, extreme_filter(graph, x, request.by_axes(x->rank()), which), dtype);
   }
   const Window window = request.by_footprint(graph, x->rank());
-  if (request.heights == nullptr) return cast(graph, extreme_filter(graph, x, window, which), dtype);
+  if (request.heights == nullptr)
+    return cast(graph, extreme_filter(graph, x, window, which), dtype);
   x = extreme_filter(graph, cast(graph, x, DType::float64), window, which);
   if (dtype == DType::boolean) x = call.numpy("maximum", {x, 0});
   return cast(graph, is_inexact(dtype) ? x : call.numpy("rint", {x}), dtype);
@@ -113,9 +115,10 @@ void add_grey_filters(Catalog& catalog) {
   };
   const std::string borders = "output=None, mode='reflect', cval=0.0, origin=0";
   const std::string flat = "size=None, footprint=None, " + borders + ", *, axes=None";
-  define("median_filter", flat, [](const Call& call) { return ranked(call, {.percent = 50}); },
-         "Quickest up to 128 elements (81 for 64-bit dtypes), in a footprint that is not read "
-         "from a file.");
+  define(
+      "median_filter", flat, [](const Call& call) { return ranked(call, {.percent = 50}); },
+      "Quickest up to 128 elements (81 for 64-bit dtypes), in a footprint that is not read "
+      "from a file. The holes in a 1-D footprint count, which SciPy 1.17 overlooks.");
   define("rank_filter", "rank, " + flat, by_rank);
   define("percentile_filter", "percentile, " + flat, by_percentile);
 

@@ -50,8 +50,10 @@ Interpreter::Interpreter(Network network)
 template <class Key>
 void Interpreter::run_blocks(const Recipe& recipe, const Frame& frame, UInt32 begin,
                              UInt32 end) const {
-  constexpr std::size_t kWidth = kSlotBytes / sizeof(Key);
-  std::vector<Key> memory(slot_count_ * kWidth);
+  // No wider than need be, or short rows would all fall in a few sets of the cache.
+  const FrameAxis& row = frame.axes[recipe.dimensions() - 1];
+  const std::size_t width = round_up(std::min(row.block, row.results), 32 / sizeof(Key));
+  std::vector<Key> memory(slot_count_ * width);
   std::vector<const Key*> values(network_.steps.size());
   std::vector<UInt32> offsets;
   for (const Point& point : network_.points) {
@@ -67,7 +69,7 @@ void Interpreter::run_blocks(const Recipe& recipe, const Frame& frame, UInt32 be
         values[i] = corner + offsets[a];
         continue;
       }
-      Key* to = &memory[slots_[i] * kWidth];
+      Key* to = &memory[slots_[i] * width];
       if (action == Action::lesser) along_row<lesser<Key>>(to, values[a], values[b], count);
       if (action == Action::greater) along_row<greater<Key>>(to, values[a], values[b], count);
       if (action == Action::unless_nan) along_row<unless_nan<Key>>(to, values[a], values[b], count);
@@ -83,7 +85,7 @@ void Interpreter::run_blocks(const Recipe& recipe, const Frame& frame, UInt32 be
 
 void Interpreter::run(const Recipe& recipe, const Workspace& space, ThreadPool& pool) const {
   constexpr Index kStepsInTask = Index{1} << 14;
-  Shape block = recipe.block();
+  Shape block = recipe.block;
   block.back() = kSlotBytes / recipe.key_bytes();
   const Frame frame = space.in_blocks(block);
   const Index most = std::max<Index>(8, kStepsInTask / std::ssize(network_.steps));

@@ -43,8 +43,7 @@ std::string printed(const Network& network) {
 
 class GpuRankKernel final : public CudaKernel {
  public:
-  GpuRankKernel(CudaDevice& device, const Recipe& recipe)
-      : recipe_(recipe), block_(recipe.block()) {
+  GpuRankKernel(CudaDevice& device, const Recipe& recipe) : recipe_(recipe), block_(recipe.block) {
     const std::string_view type = type_name(recipe.dtype);
     const std::string key = fmt::format("Int{}", 8 * recipe.key_bytes());
     const int dimensions = recipe.dimensions();

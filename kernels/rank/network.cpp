@@ -5,15 +5,14 @@
 #include <iterator>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <span>
 
 namespace headrace::ranking {
 namespace {
 
 using Action = Network::Action;
-using Wire = std::size_t;         // the step that gives a value
-using Wires = std::vector<Wire>;  // in rising order of their values
+using Wire = std::size_t;           // the step that gives a value
+using Wires = std::vector<Wire>;    // in rising order of their values
 using Points = std::vector<Point>;  // in C order
 
 /// What is known of all the windows of a part of the block.
@@ -34,16 +33,37 @@ Wires slice(const Wires& wires, Index first, Index last) {
   return {wires.begin() + first, wires.begin() + std::min(last + 1, std::ssize(wires))};
 }
 
+Points points_of(const Footprint& footprint) {
+  Points points;
+  Point point(footprint.shape.size());
+  for (const std::uint8_t is_taken : footprint.mask) {
+    if (is_taken != 0) points.push_back(point);
+    advance(point, footprint.shape);
+  }
+  return points;
+}
+
+/// What all the windows hold whose corners lie in a box.
+Points shared_points(const Points& window, const Point& corner, const Shape& shape) {
+  std::optional<Points> shared;
+  Point offset(shape.size());
+  do {
+    Points moved = window;
+    for (Point& point : moved) {
+      for (Axis i = 0; i < point.size(); ++i) point[i] += corner[i] + offset[i];
+    }
+    std::erase_if(moved, [&](const Point& point) {
+      return shared && !std::ranges::binary_search(*shared, point);
+    });
+    shared = std::move(moved);
+  } while (advance(offset, shape));
+  return *shared;
+}
+
 class Builder {
  public:
-  Builder(const Footprint& footprint, const Shape& block, bool has_nan)
-      : block_(block), has_nan_(has_nan) {
-    Point point(footprint.shape.size());
-    for (const std::uint8_t is_taken : footprint.mask) {
-      if (is_taken != 0) window_.push_back(point);
-      advance(point, footprint.shape);
-    }
-  }
+  Builder(const Footprint& footprint, Shape block, bool has_nan)
+      : block_(std::move(block)), has_nan_(has_nan), window_(points_of(footprint)) {}
 
   Network build(Index rank) && {
     select(Point(block_.size()), block_, {.rank = rank});
@@ -77,7 +97,8 @@ class Builder {
     Wires all{evens[0]};
     for (std::size_t i = 0; all.size() < a.size() + b.size(); ++i) {
       const auto next = static_cast<Index>(i) + 1;
-      const Wires pair = merged(i < odds.size() ? Wires{odds[i]} : Wires{}, slice(evens, next, next));
+      const Wires pair =
+          merged(i < odds.size() ? Wires{odds[i]} : Wires{}, slice(evens, next, next));
       all.insert(all.end(), pair.begin(), pair.end());
     }
     return all;
@@ -110,28 +131,13 @@ class Builder {
     return merged(a, b, std::max<Index>(0, count - most), count - 1);
   }
 
-  [[nodiscard]] Points shared_points(const Point& corner, const Shape& shape) const {
-    std::map<Point, Index> windows_holding;
-    Point offset(shape.size());
-    do {
-      for (Point point : window_) {
-        for (Axis i = 0; i < point.size(); ++i) point[i] += corner[i] + offset[i];
-        ++windows_holding[point];
-      }
-    } while (advance(offset, shape));
-    Points shared;
-    for (const auto& [point, windows] : windows_holding) {
-      if (windows == volume(shape)) shared.push_back(point);
-    }
-    return shared;
-  }
-
   void take_in(Progress& progress, Points shared) {
     Points fresh;
     std::ranges::set_difference(shared, progress.seen, std::back_inserter(fresh));
     if (fresh.empty()) return;
     const Index unseen = std::ssize(window_) - std::ssize(shared);
-    const Index from_top = std::ssize(progress.candidates) + std::ssize(fresh) + unseen - progress.rank;
+    const Index from_top =
+        std::ssize(progress.candidates) + std::ssize(fresh) + unseen - progress.rank;
     const Wires added = sorted(fresh, from_top);
     progress.rank -= std::ssize(fresh) - std::ssize(added);
     const Index first = std::max<Index>(0, progress.rank - unseen);
@@ -143,7 +149,7 @@ class Builder {
   }
 
   void select(Point corner, Shape shape, Progress progress) {
-    take_in(progress, shared_points(corner, shape));
+    take_in(progress, shared_points(window_, corner, shape));
     if (volume(shape) == 1) {
       Wire wire = progress.candidates.front();
       if (has_nan_) wire = step(Action::unless_nan, wire, *progress.greatest);
@@ -173,9 +179,8 @@ class Builder {
       if (!is_used[wire]) continue;
       renamed[wire] = network_.steps.size();
       const auto [action, a, b] = steps[wire];
-      network_.steps.push_back(action == Action::load
-                                   ? steps[wire]
-                                   : Network::Step{action, renamed[a], renamed[b]});
+      network_.steps.push_back(
+          action == Action::load ? steps[wire] : Network::Step{action, renamed[a], renamed[b]});
     }
     for (Network::Result& result : network_.results) result.step = renamed[result.step];
   }
@@ -191,6 +196,10 @@ class Builder {
 }  // namespace
 
 Index Footprint::count() const { return std::ranges::count(mask, 1); }
+
+Index Footprint::shared_by(const Shape& block) const {
+  return std::ssize(shared_points(points_of(*this), Point(block.size()), block));
+}
 
 Network selection_network(const Footprint& footprint, Index rank, const Shape& block,
                           bool has_nan) {

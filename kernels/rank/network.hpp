@@ -16,6 +16,8 @@ struct Footprint {
   std::vector<std::uint8_t> mask;  // in C order
 
   [[nodiscard]] Index count() const;
+  /// How many elements lie in all the windows of a block.
+  [[nodiscard]] Index shared_by(const Shape& block) const;
 };
 
 /// Comparisons, the same for any data, that give one rank of each window of a block.

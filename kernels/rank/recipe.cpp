@@ -8,20 +8,24 @@ Index Recipe::box_volume() const {
   return product;
 }
 
-Shape Recipe::block() const {
-  Shape block(axes.size(), 1);
-  if (method != Method::network) return block;
+void Recipe::use_network(Footprint footprint) {
+  method = Method::network;
+  core = std::move(footprint);
   std::vector<Axis> across;  // the rows, innermost first
   for (Axis axis = axes.size() - 1; axis-- > 0;) {
     if (core.shape[axis] > 1) across.push_back(axis);
   }
   if (across.size() == 1) block[across[0]] = is_extreme() ? 8 : 4;
   if (across.size() > 1) block[across[0]] = block[across[1]] = 2;
-  return block;
+
+  // What the windows do not share is sorted for each, and a long network compiles very slowly.
+  const Index most_unshared = is_extreme() ? core.count() : (key_bytes() == 8 ? 32 : 48);
+  while (core.count() - core.shared_by(block) > most_unshared)
+    *std::ranges::max_element(block) /= 2;
 }
 
 Network Recipe::network() const {
-  return selection_network(core, rank.among(core.count()), block(),
+  return selection_network(core, rank.among(core.count()), block,
                            is_inexact(dtype) && !is_extreme());
 }
 

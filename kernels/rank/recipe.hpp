@@ -28,7 +28,8 @@ struct Recipe {
   bool reversed = false;
   Rank rank;
   Method method = Method::network;
-  Footprint core;  // the network's
+  Footprint core;                       // the network's
+  Shape block = Shape(axes.size(), 1);  // of results that are computed together; 1 along the row
 
   [[nodiscard]] int dimensions() const { return static_cast<int>(axes.size()); }
   [[nodiscard]] bool is_extreme() const { return rank.offset == kLast.offset; }
@@ -36,8 +37,8 @@ struct Recipe {
   [[nodiscard]] Index group_size() const { return Index{sizeof(Group<Int16>)} / key_bytes(); }
   [[nodiscard]] Index box_volume() const;
 
-  /// The results that one run of the network gives, with 1 along the row.
-  [[nodiscard]] Shape block() const;
+  /// Also chooses the block.
+  void use_network(Footprint footprint);
   [[nodiscard]] Network network() const;
 
   /// A pass that spreads keys along an axis, to three distances in elements.

@@ -75,7 +75,7 @@ std::vector<const Node*> choose_method(Graph& graph, Recipe& recipe, const Windo
   const Shape sizes = sizes_of(window);
   const bool is_flat = window.heights == nullptr;
   if (recipe.is_extreme() && is_flat && window.footprint == nullptr) {
-    recipe.core = core_of_box(sizes);
+    recipe.use_network(core_of_box(sizes));
     return {};
   }
   const Node* footprint = window.footprint;
@@ -86,7 +86,7 @@ std::vector<const Node*> choose_method(Graph& graph, Recipe& recipe, const Windo
   }
   const auto known = known_footprint(footprint);
   if (known && known->count() > 0 && known->count() <= most_in_network(recipe.dtype)) {
-    recipe.core = *known;
+    recipe.use_network(*known);
     return {};
   }
   recipe.method = recipe.is_extreme() ? Method::greatest : Method::ranked;

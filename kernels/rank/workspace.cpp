@@ -13,7 +13,7 @@ constexpr Index kAlignment = 256;
 constexpr Index kMostKeys = Index{1} << 31;  // kernels count them in 32 bits
 
 Shape key_shape(const Recipe& recipe, const Shape& results) {
-  Shape shape = recipe.block();
+  Shape shape = recipe.block;
   shape.back() = 2;  // a GPU may take keys in pairs
   for (Axis axis = 0; axis < shape.size(); ++axis) {
     shape[axis] = round_up(results[axis], shape[axis]) + recipe.axes[axis].size - 1;
@@ -116,13 +116,14 @@ Workspace::Workspace(const Recipe& recipe, const Launch& launch) : rest(launch.s
   if (run_list_bytes(recipe) == 0) return;
   const auto input = [&](std::size_t i) { return launch.inputs[i].data; };
   auto* totals = reinterpret_cast<Runs::Totals*>(take(run_list_bytes(recipe)));
-  runs = {.footprint = recipe.method == Method::network ? recipe.core.mask.data()
-                                                        : reinterpret_cast<const UInt8*>(input(1)),
-          .heights = recipe.method == Method::highest ? reinterpret_cast<double*>(input(2)) : nullptr,
-          .totals = totals,
-          .list = reinterpret_cast<Run*>(totals + 1),
-          .volume = static_cast<UInt32>(recipe.box_volume()),
-          .rank = recipe.rank};
+  runs = {
+      .footprint = recipe.method == Method::network ? recipe.core.mask.data()
+                                                    : reinterpret_cast<const UInt8*>(input(1)),
+      .heights = recipe.method == Method::highest ? reinterpret_cast<double*>(input(2)) : nullptr,
+      .totals = totals,
+      .list = reinterpret_cast<Run*>(totals + 1),
+      .volume = static_cast<UInt32>(recipe.box_volume()),
+      .rank = recipe.rank};
 }
 
 Frame Workspace::in_blocks(const Shape& block) const {

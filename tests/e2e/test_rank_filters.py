@@ -188,6 +188,26 @@ def test_outputs_constants_and_odd_shapes(calculator):
     calculator.check({"x": x}, expressions)
 
 
+def test_the_holes_in_a_footprint_of_one_dimension_count(calculator):
+    x = small_integers(np.random.default_rng(10), (99,))
+    case = Case.of({"x": x}, ["median_filter(x, footprint=[1, 0, 0, 1, 1])"])
+    expected = scipy.ndimage.median_filter(x[None], footprint=[[1, 0, 0, 1, 1]])[0]
+    case.verify(calculator.run(case), {"r0": expected}, identical)
+
+
+def test_axes_out_of_order_pair_with_sizes_and_origins_as_in_scipy(calculator):
+    x = small_integers(np.random.default_rng(11), (8, 9, 25))
+    windows = [
+        "(3, 4), origin=(1, -1), axes=(2, 0)",
+        "(3, 4, 3), origin=(1, -1, 0), axes=(2, 0, 1)",
+    ]
+    names = ["median_filter", "minimum_filter", "grey_dilation"]
+    expressions = [f"{name}(x, {window})" for name in names for window in windows]
+    expressions.append("grey_dilation(x, footprint=[[1, 0], [0, 1], [1, 1]], axes=(2, 0))")
+    expressions.append("binary_dilation(x < 9, ones((3, 4)), origin=(0, 1), axes=(2, 0))")
+    calculator.check({"x": x}, expressions)
+
+
 def test_a_footprint_may_come_from_a_file(calculator):
     rng = np.random.default_rng(7)
     inputs = {"x": small_integers(rng, (6, 23, 40)).copy("F"), "f": rng.random((4, 5)) < 0.6}
