@@ -40,9 +40,10 @@ const Node* iterated(const Call& call, const Node* x, Extreme which) {
     }
     return extreme_filter(call.graph, x, window, which);
   }
+  const Node* original = x;
   for (Index i = 0; i < iterations; ++i) {
-    const Node* next = extreme_filter(call.graph, x, window, which);
-    x = mask == nullptr ? next : select(call.graph, mask, next, x);
+    x = extreme_filter(call.graph, x, window, which);
+    if (mask != nullptr) x = select(call.graph, mask, x, original);
   }
   return x;
 }

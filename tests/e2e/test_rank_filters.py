@@ -204,7 +204,7 @@ def test_axes_out_of_order_pair_with_sizes_and_origins_as_in_scipy(calculator):
     names = ["median_filter", "minimum_filter", "grey_dilation"]
     expressions = [f"{name}(x, {window})" for name in names for window in windows]
     expressions.append("grey_dilation(x, footprint=[[1, 0], [0, 1], [1, 1]], axes=(2, 0))")
-    expressions.append("binary_dilation(x < 9, ones((3, 4)), origin=(0, 1), axes=(2, 0))")
+    expressions.append("binary_dilation(x < 9, ones((3, 4)), origin=(1, 0), axes=(2, 0))")
     calculator.check({"x": x}, expressions)
 
 

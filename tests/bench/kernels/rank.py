@@ -87,7 +87,7 @@ def maxima_on_cpu(bench: Bench) -> Iterator[Figure]:
     for each in [
         maximum("uint16", 9),
         maximum("float64", 3),
-        Filter("grey_erosion", "float32", {"structure": np.arange(27).reshape(3, 3, 3).tolist()}),
+        Filter("grey_erosion", "float32", {"structure": [[[0, 1, 0], [1, 2, 1], [0, 1, 0]]]}),
         Filter("binary_erosion", "bool", {"iterations": 3}),
     ]:
         yield from compare(bench, each, (64, 128, 128))
