@@ -1,6 +1,7 @@
 // Functions that put parts of arrays side by side.
 
 #include <algorithm>
+#include <utility>
 
 #include "core/expr/call.hpp"
 #include "core/expr/interpreter.hpp"
@@ -112,14 +113,20 @@ const Node* repeated(Graph& graph, const Node* a, Axis axis, const Argument& giv
   const Index times = given.integer();
   if (times < 0) given.must_be("0 or more");
   if (times == 1) return a;
+  Shape shape = a->shape;
+  Index& extent = shape[axis];
+  if (a->rank() == kMaxRank) {
+    // The copies take one more axis, for which merging the others makes room.
+    const auto at = shape.begin() + static_cast<Index>(std::exchange(axis, 1));
+    a = graph.reshape(a, {volume({shape.begin(), at}), *at, volume({at + 1, shape.end()})});
+  }
   AxisMap map = identity_map(a->rank());
   const Axis added = axis + (each ? 1 : 0);
   for (Axis later = added; later < map.size(); ++later) map[later].axis = later + 1;
   Shape spread = a->shape;
   spread.insert(spread.begin() + static_cast<Index>(added), times);
   const Node* copies = graph.view(a, map, spread);
-  Shape shape = a->shape;
-  shape[axis] *= times;
+  extent *= times;
   return graph.reshape(copies, shape);
 }
 

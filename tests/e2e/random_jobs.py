@@ -159,3 +159,32 @@ class Grower:
         if max(left, default=0) * max(right, default=0) > 20 * self.elements:
             return f"{x}.ravel() @ {y}.ravel()"
         return self.random.choice([f"{x} @ {y}", f"{x} @ {y}.mT", f"{x}.mT @ {y}"])
+
+    def joined(self) -> str:
+        x, shape = self.operand()
+        axis = self.random.randrange(max(len(shape), 1))
+        widths = [[self.random.choice([0, 0, 1, 3]) for _ in range(2)] for _ in shape]
+        mode = self.random.choice(["constant", "edge", "reflect", "symmetric", "wrap"])
+        forms = [
+            f"concatenate([{x}, {self.operand()[0]}], {axis})",
+            f"concatenate([{x}, flip({x}) + 1, {x}[{':, ' * axis}1::2]], {axis})",
+            f"stack([{x}, -{x}], {axis})",
+            f"roll({x}, {self.random.randint(-5, 5)}, {self.random.choice([axis, axis, None])})",
+            f"pad({x}, {widths}, '{mode}')",
+            f"repeat({x}, 2, {axis})",
+            f"{x} + arange({x}.shape[-1], dtype=int8)",
+        ]
+        return self.random.choice(forms)
+
+    def ranked(self) -> str:
+        """An operator that takes an axis whole, or a window along one."""
+        x, shape = self.operand()
+        axis = self.random.randrange(max(len(shape), 1))
+        window = f"{self.random.randint(2, 4)}, mode='{self.random.choice(MODES)}', axes=({axis},)"
+        forms = [
+            f"sort({x}, {axis})",
+            f"take({x}, [0, -1, 0], {axis})",
+            f"maximum_filter({x}, {window})",
+            f"grey_opening({x}, {window})",
+        ]
+        return self.random.choice(forms)

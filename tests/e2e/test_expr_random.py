@@ -104,6 +104,18 @@ def test_operators_feeding_each_other(calculator, seed):
     check_mix(calculator, Grower(seed))
 
 
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
+def test_joins_and_reshapes_between_operators(calculator, seed):
+    grower = Grower(seed)
+    grower.add_inputs(lambda shape: np.asarray(grower.rng.integers(-9, 9, shape), np.float32))
+    views = [grower.index, grower.index, grower.shifted, grower.transpose]
+    operators = [grower.joined, grower.joined, grower.reshape, grower.ranked]
+    steps = [*views, *operators, *operators, grower.reduction]
+    grower.grow(steps, grower.random.randint(2, 8), is_small)
+    case = grower.case()
+    case.verify(calculator.run(case), grower.arrays, equal)
+
+
 @pytest.fixture(scope="module")
 def cramped_client(tmp_path_factory):
     folder, roots = tmp_path_factory.mktemp("cramped"), [tmp_path_factory.getbasetemp()]
