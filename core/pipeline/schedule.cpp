@@ -14,7 +14,7 @@ TileView view_of(const TileUse& use, const Box& grid_box, const Tile& tile, cons
   TileView view{data, box_at(use.region, grid_box), Strides(use.region.size(), 0)};
   if (is_empty(view.box)) return view;
   if (use.regrouping) {
-    auto [offset, strides] = use.regrouping->place(view.box, held);
+    auto [offset, strides] = use.regrouping->place(use.region, grid_box);
     return {data + (offset * size_of(tile.dtype)), std::move(view.box), std::move(strides)};
   }
   const Strides strides = dense_strides(shape_of(held), tile.order);

@@ -8,7 +8,8 @@ namespace {
 
 constexpr double kReadRate = 20e9;
 constexpr double kWriteRate = 10e9;
-constexpr double kBytesPerRun = 4096;      // the most that the gap before a run in a file costs
+constexpr double kLeastPerRun = 64;  // what the gap before a run in a file costs, in bytes
+constexpr double kMostPerRun = 4096;
 constexpr double kScratchRate = 1e9;       // a temporary also takes room, and may reach a disk
 constexpr double kScratchSeconds = 0.02;   // for its file, and the pass that it brings
 constexpr double kOperationsPerByte = 16;  // that a device could do while moving one in its memory
@@ -64,11 +65,10 @@ struct Runs {
   double gap = 0;
 
   [[nodiscard]] double seconds(double bytes, double rate) const {
-    return bytes * (1 + (std::clamp(gap, 0.0, kBytesPerRun) / length)) / rate;
+    const double price = gap > 0 ? std::clamp(gap, kLeastPerRun, kMostPerRun) : 0;
+    return bytes * (1 + (price / length)) / rate;
   }
-  [[nodiscard]] double seeks(double bytes) const {
-    return gap >= kBytesPerRun ? bytes / length : 0;
-  }
+  [[nodiscard]] double seeks(double bytes) const { return gap >= kMostPerRun ? bytes / length : 0; }
 };
 
 Runs runs_of(const Tile& tile, const Layout& layout, const Tiling& tiling) {

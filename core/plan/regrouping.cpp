@@ -53,7 +53,9 @@ std::optional<Region> Regrouping::needed(const Region& wanted) const {
   return region;
 }
 
-Regrouping::Place Regrouping::place(const Box& wanted, const Box& held) const {
+Regrouping::Place Regrouping::place(const Region& region, const Box& step) const {
+  const Box wanted = box_at(region, step);
+  const Box held = box_at(needed(region).value_or(Region{}), step);
   const Strides tile = c_strides(shape_of(held));
   Place place{.strides = Strides(wanted.size(), 0)};
   for (const auto& [from, to] : groups_) {

@@ -20,8 +20,8 @@ class Regrouping {
 
   /// The region of the old shape that holds one of the new, if spans can express it.
   [[nodiscard]] std::optional<Region> needed(const Region& wanted) const;
-  /// Where a box of the new shape lies in a dense tile of the box that it needed.
-  [[nodiscard]] Place place(const Box& wanted, const Box& held) const;
+  /// Where a step's box of the new shape lies in a dense tile of the box that it needed.
+  [[nodiscard]] Place place(const Region& region, const Box& step) const;
 
  private:
   struct Group {

@@ -12,7 +12,9 @@ namespace {
 
 constexpr Index kThreads = 256;
 constexpr Index kWarp = 32;
-constexpr Index kWidestPack = 4;  // each lane holds a state in registers
+
+/// Each lane holds a state in registers.
+Index widest_pack(const FoldRecipe& recipe) { return recipe.reducer.state_bytes <= 8 ? 8 : 4; }
 
 std::string preamble(const FoldRecipe& recipe) {
   return fmt::format(
@@ -55,13 +57,13 @@ class CudaFold final : public CudaKernel {
  public:
   CudaFold(CudaDevice& device, const FoldRecipe& recipe, const Program& chain)
       : recipe_(recipe),
-        chain_(chain, kWidestPack),
+        chain_(chain, widest_pack(recipe)),
         function_(
             device.function(chain_.source(preamble(recipe), "kernels/reduce/fold.cuh"), "fold")),
         merge_(device, recipe) {}
 
   void enqueue(const Launch& launch, CudaStream& stream) const override {
-    constexpr Index kBlocksWanted = 4096;  // several waves, so that the last is a small part
+    constexpr Index kBlocksWanted = 1584;  // a few whole waves on an H100, at most occupancies
     constexpr Index kItemsPerThread = 8;   // enough to pay for merging a block's states
     const Nest nest = recipe_.nest(launch, chain_.width(), 1);
     const bool along_row = nest.row.folded;
