@@ -5,6 +5,7 @@
 #include "kernels/scalar/cast.cuh"
 #include "kernels/sort/keys.cuh"
 #include "kernels/sort/lines.cuh"
+#include "kernels/statistics/limbs.cuh"
 
 namespace headrace {
 
@@ -22,23 +23,31 @@ struct KeyDigit {
 /// One launch's share of a tally.
 struct TallyTile {
   const void* values;
-  const void* guide;  // what the binner looks values up in: [entry][line]
-  UInt64* counts;     // [line][bin]
+  const void* guide;    // what the binner looks values up in: [entry][line]
+  const void* weights;  // null, or one for each value; a bin then has a count for each limb
+  UInt64* counts;       // [line][bin]
   TileLines lines;
   UInt32 entries;
   UInt32 bins;
+  UInt32 counters;  // in all
   KeyDigit digit;
+  Limbs limbs;
 
   [[nodiscard]] HEADRACE_INLINE UInt32 elements() const { return lines.count * lines.length; }
-  [[nodiscard]] HEADRACE_INLINE UInt32 counters() const { return lines.count * bins; }
 
-  /// Which of the counts the value at this offset adds to, or kNoBin.
+  /// The bin of the value at this offset, counted through all lines, or kNoBin.
   template <class Binner>
-  [[nodiscard]] HEADRACE_INLINE UInt32 counter(const Binner& binner, typename Binner::Value value,
-                                               UInt32 offset) const {
+  [[nodiscard]] HEADRACE_INLINE UInt32 bin_of(const Binner& binner, typename Binner::Value value,
+                                              UInt32 offset) const {
     const UInt32 line = Binner::kHasLines && lines.count > 1 ? lines.line_at(offset) : 0;
     const UInt32 bin = binner.bin(value, line);
     return bin == kNoBin ? kNoBin : (line * bins) + bin;
+  }
+
+  /// Calls `add(counter, amount)` for the parts of a weight.
+  template <class Add>
+  HEADRACE_INLINE void weigh(UInt32 bin, double weight, const Add& add) const {
+    limbs.split(weight, [&](int limb, Int32 amount) { add((bin * limbs.count()) + limb, amount); });
   }
 };
 

@@ -118,14 +118,38 @@ DType compared_dtype(DType common) {
   return DType::int64;
 }
 
+/// In the dtype of the weights, so that sums of integers wrap.
+const Node* weighed(const Call& call, const Node* array, const Node* weights, const Node* edges) {
+  Graph& graph = call.graph;
+  if (is_complex(weights->dtype)) {
+    return complex_from(graph, weighed(call, array, call.numpy("real", {weights}), edges),
+                        weighed(call, array, call.numpy("imag", {weights}), edges));
+  }
+  const Node* sums = weigh_between(call, array, weights, edges);
+  const bool may_wrap = is_integer(weights->dtype) && weights->dtype != DType::uint64;
+  return cast(graph, may_wrap ? cast(graph, sums, DType::int64) : sums, weights->dtype);
+}
+
+const Node* counts_of(const Call& call, const Node* array, const Node* edges) {
+  const Node* weights = call["weights"].is<None>() ? nullptr : call.array("weights");
+  if (weights != nullptr && weights->shape != array->shape) {
+    refuse("weights of shape {} must have the array's shape {}", to_string(weights->shape),
+           to_string(array->shape));
+  }
+  const Index bins = edges->shape[0] - 1;
+  if (volume(array->shape) == 0 || bins == 0) {
+    return call.graph.constant(weights != nullptr ? weights->dtype : DType::int64, {}, {bins});
+  }
+  edges = cast(call.graph, edges, compared_dtype(promote(array->dtype, edges->dtype)));
+  return weights != nullptr ? weighed(call, array, weights, edges)
+                            : count_between(call.graph, array, edges);
+}
+
 Value histogram(const Call& call) {
   Graph& graph = call.graph;
   const Node* array = counted_array(call);
   const Node* edges = edges_of(call, array);
-  const DType compared = compared_dtype(promote(array->dtype, edges->dtype));
-  const Node* counts = volume(array->shape) == 0 || edges->shape[0] == 1
-                           ? graph.constant(DType::int64, {}, {edges->shape[0] - 1})
-                           : count_between(graph, array, cast(graph, edges, compared));
+  const Node* counts = counts_of(call, array, edges);
   if (!call["density"].is<None>() && call["density"].flag()) {
     const Node* widths = call.numpy("subtract", {later(graph, edges), earlier(graph, edges)});
     const Node* heights = call.numpy("divide", {counts, cast(graph, widths, DType::float64)});
@@ -137,11 +161,12 @@ Value histogram(const Call& call) {
 }  // namespace
 
 void add_histograms(Catalog& catalog) {
-  catalog.define("numpy.histogram", "a, bins=10, range=None, density=None, !weights=None",
-                 histogram,
+  catalog.define("numpy.histogram", "a, bins=10, range=None, density=None, weights=None", histogram,
                  "Bind both results, as in `counts, edges: histogram(x, bins=256)`. It takes one "
                  "pass where `range` or the edges are given, and otherwise two. `bins` is a count "
-                 "of at most 2²⁸, or edges, but not the name of an estimator.");
+                 "of at most 2²⁸, or edges, but not the name of an estimator. Weights are summed "
+                 "in fixed point, so that their order changes nothing; that takes 120 bytes a bin, "
+                 "or 720 for weights that float32 cannot hold.");
   catalog.define("numpy.histogram_bin_edges", "a, bins=10, range=None, !weights=None",
                  [](const Call& call) { return edges_of(call, counted_array(call)); });
 }

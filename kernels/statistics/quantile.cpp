@@ -196,7 +196,8 @@ void add_quantiles(Catalog& catalog) {
       "Lines of up to 128 KiB, such as the pixels of a stack along `axis=0`, are sorted on the "
       "device in one pass. Longer ones, and whole arrays, may be of any size. Each pass then "
       "counts "
-      "up to 16 bits of their values, and nothing is copied. A large array takes one pass for 8- "
+      "up to 16 bits of their values, and nothing is copied. A line of 8 MiB or more takes one "
+      "pass for 8- "
       "and 16-bit dtypes, two or three for 32-bit, and four to six for 64-bit. All the `q` of one "
       "call share those passes, though hundreds may add to them. Complex lines are always sorted, "
       "and so must fit on the device.");

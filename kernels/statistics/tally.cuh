@@ -1,7 +1,7 @@
 #pragma once
 
-// Follows `using Element = ...` and `using Binner = ...`. Each block counts one stretch of the
-// tile.
+// Follows the types `Element`, `Binner` and `Weight`, which may be void. Each block counts one
+// stretch of the tile.
 //
 // Blocks count in shared memory. Where the counters are too many for that, a block first samples
 // its stretch, and gives the room to those that it met. The rest are rare, and so do not contend.
@@ -12,7 +12,8 @@
 namespace headrace {
 
 inline constexpr UInt32 kThreads = 512;
-inline constexpr UInt32 kWidth = sizeof(Element) == 1 ? 8 : 16 / sizeof(Element);
+inline constexpr bool kIsWeighted = !kSame<Weight, void>;
+inline constexpr UInt32 kWidth = kIsWeighted ? 2 : sizeof(Element) == 1 ? 8 : 16 / sizeof(Element);
 inline constexpr UInt32 kSlots = 4096;
 
 struct TallyArguments {
@@ -25,35 +26,40 @@ HEADRACE_INLINE UInt32 slot_of(UInt32 counter) {
   return (counter + (counter / kSlots * 1567)) % kSlots;
 }
 
-HEADRACE_INLINE void add_to_tile(const TallyTile& tile, UInt32 counter, UInt32 count) {
-  if (count > 0) atomicAdd(reinterpret_cast<unsigned long long*>(tile.counts + counter), count);
+HEADRACE_INLINE void add_to_tile(const TallyTile& tile, UInt32 counter, Int64 count) {
+  if (count != 0) atomicAdd(reinterpret_cast<unsigned long long*>(tile.counts + counter), count);
 }
 
-/// Calls `visit(counter)` for the values of the pack at `at` that have one.
-template <class Visit>
+/// Calls `visit(counter, amount)` for all that the pack of values at `at` adds.
+template <class W = Weight, class Visit>
 HEADRACE_INLINE void visit_pack(const TallyTile& tile, const Binner& binner, UInt32 at,
                                 const Visit& visit) {
   const UInt32 count = min(kWidth, tile.elements() - at);
   const auto pack = load_pack<Element, kWidth>(tile.values, at, 1, count);
-  UInt32 counters[kWidth];
+  UInt32 bins[kWidth];
 #pragma unroll
   for (UInt32 i = 0; i < kWidth; ++i) {
     const auto value = scalar::cast<Binner::Value>(pack.lanes[i]);
-    counters[i] = i < count ? tile.counter(binner, value, at + i) : kNoBin;
+    bins[i] = i < count ? tile.bin_of(binner, value, at + i) : kNoBin;
   }
 #pragma unroll
-  for (const UInt32 counter : counters) {
-    if (counter != kNoBin) visit(counter);
+  for (UInt32 i = 0; i < kWidth; ++i) {
+    if (bins[i] == kNoBin) continue;
+    if constexpr (kSame<W, void>) {
+      visit(bins[i], 1);
+    } else {
+      tile.weigh(bins[i], static_cast<const W*>(tile.weights)[at + i], visit);
+    }
   }
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, 3)
     tally(const __grid_constant__ TallyArguments arguments) {
-  __shared__ UInt32 counts[kSlots];
+  __shared__ Int32 counts[kSlots];
   __shared__ UInt32 owners[kSlots];
   const TallyTile& tile = arguments.tile;
   const Binner binner(tile);
-  const bool all_fit = tile.counters() <= kSlots;
+  const bool all_fit = tile.counters <= kSlots;
   const UInt32 begin = blockIdx.x * arguments.stretch;
   const UInt32 end = min(begin + arguments.stretch, tile.elements());
   for (UInt32 slot = threadIdx.x; slot < kSlots; slot += kThreads) {
@@ -67,25 +73,27 @@ extern "C" __global__ void __launch_bounds__(kThreads, 3)
 #pragma unroll 1
     for (UInt32 at = begin + (threadIdx.x * spacing); at < end; at += kThreads * spacing) {
       visit_pack(tile, binner, at,
-                 [&](UInt32 counter) { atomicExch(&owners[slot_of(counter)], counter); });
+                 [&](UInt32 counter, Int32) { atomicExch(&owners[slot_of(counter)], counter); });
     }
     __syncthreads();
   }
 
   // A common counter may still have lost its slot to another, so repeats of a miss add up here.
   UInt32 missed = kNoBin;
-  UInt32 misses = 0;
+  Int64 misses = 0;
 #pragma unroll 1
   for (UInt32 at = begin + (threadIdx.x * kWidth); at < end; at += kThreads * kWidth) {
-    visit_pack(tile, binner, at, [&](UInt32 counter) {
+    visit_pack(tile, binner, at, [&](UInt32 counter, Int32 amount) {
       if (all_fit || owners[slot_of(counter)] == counter) {
-        atomicAdd(&counts[slot_of(counter)], 1);
+        const Int64 sum = Int64{atomicAdd(&counts[slot_of(counter)], amount)} + amount;
+        const Int64 overflow = sum - static_cast<Int32>(sum);
+        if constexpr (kIsWeighted) add_to_tile(tile, counter, overflow);
       } else if (counter == missed) {
-        ++misses;
+        misses += amount;
       } else {
         add_to_tile(tile, missed, misses);
         missed = counter;
-        misses = 1;
+        misses = amount;
       }
     });
   }

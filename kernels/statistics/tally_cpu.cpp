@@ -17,13 +17,13 @@ class CountCache {
   CountCache(UInt64* shared, UInt32 counters)
       : shared_(shared), slots_(std::bit_ceil(std::min(counters, kMostSlots))) {}
 
-  void add(UInt32 counter) {
+  void add(UInt32 counter, Int32 amount) {
     Slot& slot = slots_[counter & (slots_.size() - 1)];
-    if (slot.owner != counter) {
+    if (slot.owner != counter || std::abs(slot.count) > kNearlyFull) {
       flush(slot);
       slot = {counter, 0};
     }
-    ++slot.count;
+    slot.count += amount;
   }
 
   void flush() const {
@@ -32,10 +32,11 @@ class CountCache {
 
  private:
   static constexpr UInt32 kMostSlots = 1U << 16U;
+  static constexpr Int32 kNearlyFull = 1 << 30;
 
   struct Slot {
     UInt32 owner = 0;
-    UInt32 count = 0;
+    Int32 count = 0;
   };
 
   void flush(const Slot& slot) const {
@@ -46,6 +47,12 @@ class CountCache {
   UInt64* shared_;
   std::vector<Slot> slots_;
 };
+
+void add_weight(const TallyTile& tile, UInt32 bin, UInt32 at, DType dtype, CountCache& cache) {
+  const double weight = dtype == DType::float32 ? static_cast<const float*>(tile.weights)[at]
+                                                : static_cast<const double*>(tile.weights)[at];
+  tile.weigh(bin, weight, [&](UInt32 counter, Int32 amount) { cache.add(counter, amount); });
+}
 
 template <class Binner>
 class CpuTally final : public CpuKernel {
@@ -59,12 +66,12 @@ class CpuTally final : public CpuKernel {
   void run(const Launch& launch, ThreadPool& pool) const override {
     constexpr Index kPerTask = 512 * kKiB;
     const TallyTile tile = recipe_.tile(launch);
-    if (launch.first) std::fill_n(tile.counts, tile.counters(), 0);
+    if (launch.first) std::fill_n(tile.counts, tile.counters, 0);
     pool.parallel_for(ceil_div(tile.elements(), kPerTask), [&](Index task) {
       count(tile, task * kPerTask, std::min<Index>((task + 1) * kPerTask, tile.elements()));
     });
     if (launch.last && !launch.first) {
-      std::copy_n(tile.counts, tile.counters(), reinterpret_cast<UInt64*>(launch.result.data));
+      std::copy_n(tile.counts, tile.counters, reinterpret_cast<UInt64*>(launch.result.data));
     }
   }
 
@@ -74,7 +81,7 @@ class CpuTally final : public CpuKernel {
   void count(const TallyTile tile, UInt32 begin, UInt32 end) const {
     constexpr UInt32 kBlock = 1024;
     const Binner binner(tile);
-    CountCache cache(tile.counts, std::min(tile.counters(), end - begin));
+    CountCache cache(tile.counts, std::min(tile.counters, end - begin));
     std::array<Value, kBlock> converted{};
     for (UInt32 at = begin; at < end; at += kBlock) {
       const UInt32 size = std::min(kBlock, end - at);
@@ -84,8 +91,13 @@ class CpuTally final : public CpuKernel {
       const auto* values =
           convert_ != nullptr ? converted.data() : static_cast<const Value*>(block);
       for (UInt32 i = 0; i < size; ++i) {
-        const UInt32 counter = tile.counter(binner, values[i], at + i);
-        if (counter != kNoBin) cache.add(counter);
+        const UInt32 bin = tile.bin_of(binner, values[i], at + i);
+        if (bin == kNoBin) continue;
+        if (tile.weights == nullptr) {
+          cache.add(bin, 1);
+        } else {
+          add_weight(tile, bin, at + i, *recipe_.weights, cache);
+        }
       }
     }
     cache.flush();

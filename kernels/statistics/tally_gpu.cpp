@@ -10,10 +10,15 @@ namespace {
 KernelSource tally_source(const TallyRecipe& recipe) {
   const DType element = recipe.edges ? recipe.dtype : key_dtype(recipe.dtype);
   return {fmt::format("#include \"kernels/statistics/binners.cuh\"\n"
-                      "namespace headrace {{ using Element = {}; using Binner = {}<{}>; }}\n"
+                      "namespace headrace {{\n"
+                      "using Element = {};\n"
+                      "using Binner = {}<{}>;\n"
+                      "using Weight = {};\n"
+                      "}}\n"
                       "#include \"kernels/statistics/tally.cuh\"\n",
                       type_name(element), recipe.edges ? "EdgeBinner" : "DigitBinner",
-                      type_name(recipe.edges.value_or(element))),
+                      type_name(recipe.edges.value_or(element)),
+                      recipe.weights ? type_name(*recipe.weights) : "void"),
           embedded_headers()};
 }
 
@@ -28,7 +33,7 @@ class CudaTally final : public CudaKernel {
     constexpr unsigned kThreads = 512;
     constexpr Index kStretchUnit = 16 * kKiB;
     const TallyTile tile = recipe_.tile(launch);
-    const Index bytes = Index{tile.counters()} * Index{sizeof(UInt64)};
+    const Index bytes = Index{tile.counters} * Index{sizeof(UInt64)};
     const Index stretch = round_up(ceil_div(tile.elements(), blocks_wanted_), kStretchUnit);
     const auto blocks = static_cast<unsigned>(ceil_div(tile.elements(), stretch));
 

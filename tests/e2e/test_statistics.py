@@ -1,5 +1,7 @@
 """histogram, average and norm."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,33 @@ def test_other_forms_of_histogram(calculator):
     ]
     expressions = [*both_results(calls), "histogram_bin_edges(x, 6)"]
     calculator.check(inputs, expressions, equal, chunk="300")
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "float32", "float64", "complex64"])
+def test_weights_of_each_kind(calculator, dtype):
+    rng = np.random.default_rng(7)
+    inputs = {"x": rng.random((301, 203), np.float32).copy("F")}
+    inputs["w"] = rng.integers(-9, 9, (301, 203)).astype(dtype)
+    expressions = [f"histogram(x, {bins}, (0, 0.9), weights=w)[0]" for bins in (3, 1000)]
+    calculator.check(inputs, [*expressions, "histogram(x[:0], weights=w[:0])[0]"], equal)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_weights_of_any_size_add_up_the_same_in_any_tiles(calculator, dtype):
+    rng = np.random.default_rng(8)
+    limits = np.finfo(dtype)
+    x = rng.integers(0, 60, 200_000)
+    exponents = np.linspace(limits.minexp - limits.nmant, limits.maxexp - 16, 60).astype(int)
+    w = np.ldexp(rng.uniform(-0.5, 1, x.size), exponents[x] + rng.integers(0, 4, x.size)).astype(
+        dtype
+    )
+    x[:5], w[:5] = [60, 61, 62, 63, 63], [np.inf, -np.inf, np.nan, np.inf, -np.inf]
+    want = np.array([*(math.fsum(w[x == i].tolist()) for i in range(60)), *w[:3], np.nan], dtype)
+    expression = "histogram(x, 64, (0, 64), weights=w)[0]"
+    cases = [Case.of({"x": x, "w": w}, [expression], chunk=size) for size in ("4MiB", "48KiB")]
+    whole, tiled = (calculator.run(case) for case in cases)
+    cases[0].verify(whole, {"r0": want}, close(2))
+    cases[1].verify(tiled, whole, equal)
 
 
 @pytest.mark.parametrize(("arguments", "passes"), [("bins=256", 2), ("256, (0, 1)", 1)])
@@ -133,7 +162,7 @@ def test_values_on_which_numpy_raises_fail_the_job(calculator, expression, words
         ("histogram(x, range=(0, inf))[0]", "not finite"),
         ("histogram(x, range=(1, 0))[0]", "below its start"),
         ("histogram(x, range=3)[0]", "range"),
-        ("histogram(x, weights=x)[0]", "weights"),
+        ("histogram(x, weights=x[0])[0]", "weights of shape"),
         ("histogram(x * 1j)[0]", "real numbers"),
         ("average(x, weights=x[0])", "needs an axis"),
         ("average(x, 0, [1, 2])", "weights of shape"),

@@ -163,6 +163,6 @@ def test_counting_under_the_sanitizer(setting, tmp_path):
     expressions = [
         "nanmedian(x, 0)",
         "histogram(x, 5000, (-3, 3))[0]",
-        "histogram(x, 9, (0, 1))[0]",
+        "histogram(x, 9, (0, 1), weights=x)[0]",
     ]
     sanitizer.check_finds_nothing(setting, tmp_path, expressions, inputs)

@@ -89,6 +89,14 @@ def histograms(bench: Bench) -> Iterator[Figure]:
             return xp.histogram(x, bins, (-4, 4))[0]
 
         yield from _compare(bench, title, f"histogram(x, {bins}, (-4, 4))[0]", peer, x=values)
+    yield from _compare(
+        bench,
+        "weighted",
+        "histogram(x, 256, (-4, 4), weights=float64(x))[0]",
+        lambda xp, x: xp.histogram(x, 256, (-4, 4), weights=x.astype(np.float64))[0],
+        1e-5,
+        x=x,
+    )
 
 
 def lookups(bench: Bench) -> Iterator[Figure]:

@@ -15,7 +15,7 @@ TEST(Gathers, CompileForTheWidestElement) {
 }
 
 TEST(Tallies, CompileForEdgesAndForDigits) {
-  EXPECT_GE(compile({"histogram(x, [0.5, 1])[0]", "median(x)"}, DType::float16, 80), 3);
+  EXPECT_GE(compile({"histogram(x, [0.5, 1], weights=x)[0]", "median(x)"}, DType::float16, 80), 3);
 }
 
 }  // namespace
