@@ -18,7 +18,7 @@ extern "C" __global__ void __launch_bounds__(256) gather(const __grid_constant__
   for (int i = 0; i < kRunLength; ++i) {
     picked.lanes[i] = walk.pick<Element>(run, min(i, run.count - 1), places.lanes[i]);
   }
-  store_pack(static_cast<Element*>(walk.result) + run.first.result, picked, run.count);
+  store_pack(static_cast<Element*>(walk.result) + run.first.result, 1, picked, run.count);
 }
 
 }  // namespace headrace

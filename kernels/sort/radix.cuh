@@ -31,16 +31,27 @@ HEADRACE_INLINE UInt32 sum_before(UInt32 value) {
   return sum - value;
 }
 
+/// The lanes in which `bit` of the digit is as it is in this one. In C++ it takes twice the
+/// instructions.
+HEADRACE_INLINE UInt32 lanes_alike(UInt32 digit, UInt32 bit) {
+  UInt32 lanes;
+  asm volatile(
+      "{ .reg .pred is_set;"
+      "  and.b32 %0, %1, %2;"
+      "  setp.ne.u32 is_set, %0, 0;"
+      "  vote.sync.ballot.b32 %0, is_set, 0xffffffff;"
+      "  @!is_set not.b32 %0, %0; }"
+      : "=r"(lanes)
+      : "r"(digit), "r"(bit));
+  return lanes;
+}
+
 /// How often the warp has met this digit before, counting earlier lanes. It adds to `seen`.
 HEADRACE_INLINE UInt32 rank_in_warp(UInt32 digit, UInt32* seen) {
   // A vote for each bit, since __match_any_sync takes a turn for each distinct value.
   UInt32 peers = kAllLanes;
 #pragma unroll
-  for (UInt32 bit = 1; bit < kSortDigits; bit *= 2) {
-    const bool is_set = (digit & bit) != 0;
-    const UInt32 votes = __ballot_sync(kAllLanes, is_set);
-    peers &= is_set ? votes : ~votes;
-  }
+  for (UInt32 bit = 1; bit < kSortDigits; bit *= 2) peers &= lanes_alike(digit, bit);
   const UInt32 lane = threadIdx.x % kLanes;
   const UInt32 rank = seen[digit] + __popc(peers & ((1U << lane) - 1));
   __syncwarp();
@@ -63,6 +74,32 @@ HEADRACE_INLINE UInt32 first_place(const RadixPass& pass, const RadixPass::Part&
   return part.line_start + sum_before(total) + earlier;
 }
 
+/// Loads keys that lie `kStride` apart. Past the part's end they are the greatest, and so stay
+/// last.
+template <int kStride>
+HEADRACE_INLINE void load_keys(const RadixPass& pass, UInt32 first, UInt32 end,
+                               Bits (&keys)[kHeld]) {
+  const Bits* from = static_cast<const Bits*>(pass.from) + first;
+  const auto left = static_cast<int>(end - first);
+  const Bits padding = pass.code_from.decode(static_cast<Bits>(~0UL));
+#pragma unroll
+  for (int i = 0; i < kHeld; ++i) keys[i] = i * kStride < left ? from[i * kStride] : padding;
+  if (pass.shift > 0) return;
+#pragma unroll
+  for (Bits& key : keys) key = pass.code_from.encode(key);
+}
+
+HEADRACE_INLINE void load_positions(const RadixPass& pass, const RadixPass::Part& part,
+                                    UInt32 first, UInt32 (&positions)[kHeld]) {
+  const auto left = pass.shift > 0 ? static_cast<int>(part.end - first) : 0;
+#pragma unroll
+  for (int i = 0; i < kHeld; ++i) {
+    const int ahead = i * kLanes;
+    positions[i] =
+        ahead < left ? (pass.positions_from + first)[ahead] : first + ahead - part.line_start;
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(kSortDigits)
     count_digits(const __grid_constant__ RadixPass pass) {
   __shared__ UInt32 counts[kSortDigits];
@@ -71,10 +108,7 @@ extern "C" __global__ void __launch_bounds__(kSortDigits)
   __syncthreads();
   for (UInt32 at = part.begin + threadIdx.x; at < part.end; at += kBatch) {
     Bits keys[kHeld];
-#pragma unroll
-    for (UInt32 i = 0; i < kHeld; ++i) {
-      keys[i] = pass.key<Bits>(min(at + (i * kSortDigits), part.end - 1));
-    }
+    load_keys<kSortDigits>(pass, at, part.end, keys);
 #pragma unroll
     for (UInt32 i = 0; i < kHeld; ++i) {
       if (at + (i * kSortDigits) < part.end) atomicAdd(&counts[pass.digit(keys[i])], 1);
@@ -99,12 +133,7 @@ extern "C" __global__ void __launch_bounds__(kSortDigits, 4)
     const UInt32 mine = begin + (warp * kHeld * kLanes) + (threadIdx.x % kLanes);
     Bits keys[kHeld];
     UInt32 ranks[kHeld];
-#pragma unroll
-    for (UInt32 i = 0; i < kHeld; ++i) {
-      const UInt32 at = mine + (i * kLanes);
-      const Bits key = pass.key<Bits>(min(at, part.end - 1));
-      keys[i] = at < part.end ? key : static_cast<Bits>(~0UL);  // padding stays last
-    }
+    load_keys<kLanes>(pass, mine, part.end, keys);
     for (UInt32 digit = threadIdx.x % kLanes; digit < kSortDigits; digit += kLanes) {
       seen[warp][digit] = 0;
     }
@@ -125,22 +154,41 @@ extern "C" __global__ void __launch_bounds__(kSortDigits, 4)
     }
     __syncthreads();
 
+    UInt32 origins[kHeld];
+    if constexpr (kGivesPositions) load_positions(pass, part, mine, origins);
 #pragma unroll
     for (UInt32 i = 0; i < kHeld; ++i) {
-      const UInt32 slot = seen[warp][pass.digit(keys[i])] + ranks[i];
-      batch[slot] = keys[i];
-      if constexpr (kGivesPositions) {
-        positions[slot] = pass.position(min(mine + (i * kLanes), part.end - 1), part);
-      }
+      ranks[i] += seen[warp][pass.digit(keys[i])];
+      batch[ranks[i]] = keys[i];
+    }
+    if constexpr (kGivesPositions) {
+#pragma unroll
+      for (UInt32 i = 0; i < kHeld; ++i) positions[ranks[i]] = origins[i];
     }
     __syncthreads();
 
-#pragma unroll 4
-    for (UInt32 slot = threadIdx.x; slot < min(kBatch, part.end - begin); slot += kSortDigits) {
-      const Bits key = batch[slot];
-      const UInt32 at = batch_to_tile[pass.digit(key)] + slot;
-      pass.put_key(at, key);
-      if constexpr (kGivesPositions) pass.put_position(at, positions[slot]);
+    const UInt32 size = min(kBatch, part.end - begin);
+    // Two copies, so that neither asks of every key whether this is the last pass.
+    const auto store = [&](const auto& put) {
+#pragma unroll 8
+      for (UInt32 slot = threadIdx.x; slot < size; slot += kSortDigits) {
+        put(batch_to_tile[pass.digit(batch[slot])] + slot, slot);
+      }
+    };
+    if (pass.is_last) {
+      store([&](UInt32 at, UInt32 slot) {
+        if constexpr (kGivesPositions) {
+          static_cast<Int64*>(pass.positions_to)[at] = positions[slot];
+        } else {
+          static_cast<Bits*>(pass.to)[at] = pass.code_to.decode(batch[slot]);
+        }
+      });
+    } else {
+      store([&](UInt32 at, UInt32 slot) {
+        static_cast<Bits*>(pass.to)[at] = batch[slot];
+        if constexpr (kGivesPositions)
+          static_cast<UInt32*>(pass.positions_to)[at] = positions[slot];
+      });
     }
   }
 }

@@ -23,7 +23,7 @@ def random_calls(rng, a, shape):
         f"sort({a}, {axis})",
         f"argsort({a}, {axis}, stable=True)",
         f"median({a}, {axes}, keepdims={rng.random() < 0.5})",
-        f"nanpercentile({a}, {q}, {axes})",
+        f"percentile({a}, {q}, {axes})",
         f"{a} > percentile({a}, {q[0]}, {axes}, keepdims=True)",
         f"histogram({a}, {rng.integers(1, 300)})[0]",
         f"take({a}, {places}, {axis})",
