@@ -23,6 +23,11 @@ constexpr int factor_rows(Method method, int order) {
   return is_cholesky(method) ? order : order + 1;
 }
 
+/// The LU of a large matrix stays as the libraries leave it. All other factors are row-major.
+constexpr bool is_column_major(Method method, int order) {
+  return method == Method::lu && order > kLargestSmallOrder;
+}
+
 /// Whether a factorisation can go on. A NaN or an infinity anywhere in a matrix reaches some pivot.
 template <class T>
 HEADRACE_INLINE bool is_usable_pivot(Method method, const T& pivot) {

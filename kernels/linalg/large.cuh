@@ -41,12 +41,13 @@ struct LargeBatch {
   template <class T>
   [[nodiscard]] HEADRACE_INLINE T factored(Index item, int row, int column) const {
     if (failures[item] != 0) return spoiled<T>();
+    if (tiles.method == Method::lu) return copy<T>(item)[(row * tiles.order) + column];
     const bool is_upper = tiles.method == Method::upper_cholesky;
     const int i = is_upper ? column : row;
     const int j = is_upper ? row : column;
-    if (tiles.method != Method::lu && i < j) return T{};
+    if (i < j) return T{};
     const T element = copy<T>(item)[(j * tiles.order) + i];
-    if (tiles.method == Method::lu || i > j) return element;
+    if (i > j) return element;
     return from_real<T>(tiles.method == Method::ldl ? 1 : real_part(element));
   }
 

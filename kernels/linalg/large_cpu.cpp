@@ -9,16 +9,6 @@
 namespace headrace::linalg {
 namespace {
 
-/// Calls visit(i, j) for each j ≤ i < n, in blocks that keep both (i, j) and (j, i) in the cache.
-void for_each_pair(Index n, auto visit) {
-  constexpr Index kSide = 8;
-  for (Index top = 0; top < n; top += kSide) {
-    for (Index j = 0; j < std::min(n, top + kSide); ++j) {
-      for (Index i = std::max(top, j); i < std::min(n, top + kSide); ++i) visit(i, j);
-    }
-  }
-}
-
 /// Factors each matrix where its result belongs. To LAPACK, a row-major matrix is its transpose.
 template <class T>
 class LargeFactor final : public CpuKernel {
@@ -59,6 +49,16 @@ class LargeFactor final : public CpuKernel {
     }
   }
 
+  void transpose(const T* from, T* to) const {
+    constexpr Index kRowsAtOnce = 8;
+    for (Index top = 0; top < n_; top += kRowsAtOnce) {
+      const Index bottom = std::min(top + kRowsAtOnce, n_);
+      for (Index j = 0; j < n_; ++j) {
+        for (Index i = top; i < bottom; ++i) to[(j * n_) + i] = from[(i * n_) + j];
+      }
+    }
+  }
+
   bool cholesky(const T* a, T* factor) const {
     copy_triangle(a, factor);
     const char triangle = problem_.method == Method::upper_cholesky ? 'L' : 'U';
@@ -66,14 +66,10 @@ class LargeFactor final : public CpuKernel {
   }
 
   bool lu(const T* a, T* factor) const {
-    for_each_pair(n_, [&](Index i, Index j) {
-      factor[(i * n_) + j] = a[(j * n_) + i];
-      factor[(j * n_) + i] = a[(i * n_) + j];
-    });
+    transpose(a, factor);
     std::vector<blasint> exchanges(n_);
     const bool is_good = blas_.lu(n_, factor, exchanges.data()) && has_usable_pivots(factor);
-    for_each_pair(n_,
-                  [&](Index i, Index j) { std::swap(factor[(i * n_) + j], factor[(j * n_) + i]); });
+
     T* sources = factor + (n_ * n_);
     for (Index i = 0; i < n_; ++i) sources[i] = from_real<T>(i);
     for (Index i = 0; is_good && i < n_; ++i) std::swap(sources[i], sources[exchanges[i] - 1]);

@@ -58,7 +58,7 @@ void check_solver(cusolverStatus_t status, std::string_view doing) {
 /// The batched routines give a matrix few threads, and the others give it the whole device.
 bool suits_batched_routines(int count, int order) { return Index{count} * 32 >= order; }
 
-/// A row-major triangle, as column-major routines see it.
+/// The transpose of a triangle, in the terms of column-major routines.
 struct Triangle {
   cublasFillMode_t fill;
   cublasOperation_t operation;
@@ -67,8 +67,8 @@ struct Triangle {
 
 std::array<Triangle, 2> triangles_of(Method method) {
   if (method == Method::lu) {
-    return {{{CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_UNIT},
-             {CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT}}};
+    return {{{CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, CUBLAS_DIAG_UNIT},
+             {CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_T, CUBLAS_DIAG_NON_UNIT}}};
   }
   return {{{CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT},
            {CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT}}};

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "core/device/cpu/cpu_device.hpp"
 #include "kernels/linalg/blas.hpp"
@@ -38,22 +39,29 @@ class CpuSubstitution final : public CpuKernel {
       std::copy_n(batch.side_row<T>(item, row) + first, columns, x + (row * batch.columns));
     }
     const bool is_lu = batch.method == Method::lu;
-    if (n_ * n_ * columns < kTermsWorthACall || (columns == 1 && problem_.is_small())) {
+    if (n_ * n_ * columns < kTermsWorthACall || (columns == 1 && (is_lu || problem_.is_small()))) {
       for (Index column = 0; column < columns; ++column) {
         is_lu ? solve_vector<true>(factor, x + column, batch.columns)
               : solve_vector<false>(factor, x + column, batch.columns);
       }
       return;
     }
-    // Transposed, T × X = B is Xᵀ × Tᵀ = Bᵀ.
-    blas_.solve(is_lu ? "RUNU" : "RUNN", columns, n_, factor, n_, x, batch.columns);
-    blas_.solve(is_lu ? "RLNN" : "RUCN", columns, n_, factor, n_, x, batch.columns);
+    for (const char* form : forms()) blas_.solve(form, columns, n_, factor, n_, x, batch.columns);
+  }
+
+  /// BLAS sees the sides transposed, and T × X = B is then Xᵀ × Tᵀ = Bᵀ.
+  [[nodiscard]] std::array<const char*, 2> forms() const {
+    if (is_column_major(problem_.method, n_)) return {"RLTU", "RUTN"};
+    if (problem_.method == Method::lu) return {"RUNU", "RLNN"};
+    return {"RUNN", "RUCN"};
   }
 
   template <bool kLu>
   void solve_vector(const T* factor, T* x, Index stride) const {
     const Index n = n_;
-    const auto lower = [&](Index i, Index k) { return factor[(i * n) + k]; };
+    const Index across = is_column_major(problem_.method, n) ? n : 1;
+    const Index down = n / across;
+    const auto lower = [&](Index i, Index k) { return factor[(i * down) + (k * across)]; };
     const auto upper = [&](Index i, Index k) { return kLu ? lower(i, k) : conjugate(lower(k, i)); };
     const auto eliminate = [&](auto triangle, Index k, Index begin, Index end) {
       const T known = x[k * stride];

@@ -52,34 +52,41 @@ def seconds_in_place(bench: Bench, restore: Callable[[], None], work: Callable[[
     return statistics.median(times[1:])
 
 
-def potrf_batched(bench: Bench, a: Any) -> tuple[float, Any]:
-    """The seconds and the lower factors."""
+def potrf_batched(bench: Bench, a: Any, *, transposed: bool) -> tuple[float, Any]:
+    """The seconds and the lower factors.
+
+    To cuSOLVER, the lower triangle of a matrix in C order is the upper one. It is faster on the
+    other, for which the matrices are `transposed` before and after, outside the time.
+    """
     import cupy
     from cupy_backends.cuda.libs import cublas, cusolver
 
     count, order, _ = a.shape
     work, failures = cupy.empty_like(a), cupy.empty(count, "int32")
-    pointers = addresses(work)
-    handle, lower = cupy.cuda.device.get_cusolver_handle(), cublas.CUBLAS_FILL_MODE_LOWER
-    arguments = (handle, lower, order, pointers.data.ptr, order, failures.data.ptr, count)
-    restore = partial(cupy.copyto, work, a.swapaxes(1, 2))
+    pointers, handle = addresses(work), cupy.cuda.device.get_cusolver_handle()
+    triangle = cublas.CUBLAS_FILL_MODE_LOWER if transposed else cublas.CUBLAS_FILL_MODE_UPPER
+    arguments = (handle, triangle, order, pointers.data.ptr, order, failures.data.ptr, count)
+    matrices = work.swapaxes(1, 2) if transposed else work
+    restore = partial(cupy.copyto, matrices, a)
     seconds = seconds_in_place(bench, restore, partial(cusolver.cpotrfBatched, *arguments))
     assert not failures.any()
-    return seconds, cupy.tril(work.swapaxes(1, 2))
+    return seconds, cupy.tril(matrices)
 
 
 def cholesky(bench: Bench) -> Iterator[Figure]:
     import cupy
 
-    for order, mebibytes, target in ((8, 256, 10), (16, 256, 4), (32, 256, 2.5), (80, 512, 2)):
-        count = bench.scaled((mebibytes << 20) // (8 * order**2))
+    for order, target in ((8, 10), (16, 4), (32, 2.5), (80, 2)):
+        count = bench.scaled((512 << 20) // (8 * order**2))
         a = definite(cupy, "complex64", count, order)
-        peer, lower = potrf_batched(bench, a)
         on_host = a.get()
         ours = bench.ours({"l": "cholesky(a)"}, a=on_host)
         name = f"complex64, n = {order}"
         yield Figure(f"{name}: million matrices/s", count / ours.seconds / 1e6)
+        peer, lower = potrf_batched(bench, a, transposed=False)
         yield Figure(f"{name}: against potrfBatched", peer / ours.seconds, at_least=target)
+        peer, _ = potrf_batched(bench, a, transposed=True)
+        yield Figure(f"{name}: the same, given Fortran order", peer / ours.seconds, at_least=target)
         yield error_figure(f"{name}: error", error(cupy.array(ours.results["l"]), lower), TOLERANCE)
 
         ldl = bench.ours({"l, d": "ldl(a)"}, a=on_host)
