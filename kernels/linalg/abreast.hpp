@@ -171,8 +171,8 @@ class Abreast {
     if (!is_good_[lane]) std::fill_n(factor, n_ * n_, spoiled<T>());
   }
 
-  alignas(kBytes) std::array<Element, kLargestSmallOrder*(kLargestSmallOrder + 1)> a_;
-  alignas(kBytes) Line<Element> weights_;
+  alignas(2 * kBytes) std::array<Element, kLargestSmallOrder*(kLargestSmallOrder + 1)> a_;
+  alignas(2 * kBytes) Line<Element> weights_;
   FactorBatch batch_;
   Index n_;
   Index pitch_;  // odd, which spreads a column over the cache's sets

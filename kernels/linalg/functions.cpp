@@ -138,8 +138,9 @@ void add_factorisations(Catalog& catalog) {
       "libraries, which are loaded on first use.\n\n"
       "A matrix that cannot be factored gives NaN throughout its own result, and a warning gives "
       "the count and the first indices. That includes one with a NaN, an infinity or a subnormal "
-      "pivot. float32 and complex64 are computed in single precision, where NumPy computes in "
-      "double and rounds: cast an ill-conditioned matrix to double first.");
+      "pivot. Every matrix is checked, so slice the batch before factoring it, not after.\n\n"
+      "float32 and complex64 are computed in single precision, where NumPy computes in double and "
+      "rounds. Cast an ill-conditioned matrix to double first.");
   catalog.define("numpy.linalg.cholesky", "a, *, upper=False", cholesky);
   catalog.define("headrace.ldl", "a", ldl,
                  "`l, d: ldl(a)` gives the unit lower triangular `l` and the real vector `d` for "

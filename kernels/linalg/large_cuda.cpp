@@ -39,6 +39,7 @@ class LargeFactor final : public CudaKernel {
  public:
   LargeFactor(CudaDevice& device, const Problem& problem)
       : problem_(problem),
+        measure_(device, problem.dtype, "measure_columns"),
         copy_(device, problem.dtype, "copy_matrices"),
         judge_(device, problem.dtype, "judge_pivots"),
         store_(device, problem.dtype, "store_factors"),
@@ -55,9 +56,11 @@ class LargeFactor final : public CudaKernel {
     const LargeBatch batch{.tiles = tiles,
                            .copies = launch.scratch.data(),
                            .pointers = in_scratch<void*>(launch, at.pointers),
+                           .exponents = in_scratch<int>(launch, at.exponents),
                            .exchanges = in_scratch<int>(launch, at.exchanges),
                            .failures = in_scratch<int>(launch, at.failures)};
     const Index rows = Index{tiles.count} * tiles.order;
+    if (tiles.method == Method::lu) measure_.call(stream, rows, batch);
     copy_.call(stream, rows * tiles.order, batch);
     solver_->factor(batch, problem_.dtype, launch.scratch.first(at.bytes).subspan(at.workspace),
                     stream);
@@ -67,6 +70,7 @@ class LargeFactor final : public CudaKernel {
 
  private:
   Problem problem_;
+  Stage measure_;
   Stage copy_;
   Stage judge_;
   Stage store_;

@@ -68,10 +68,11 @@ Problem problem_of(const Node* matrices, Method method) {
   return {matrices->dtype, static_cast<int>(matrices->shape.back()), method};
 }
 
-/// What one multiply-add of elements costs, with the waits between the steps of an elimination.
-double cost_of_term(DType dtype) {
-  const double parts = kind_of(dtype) == Kind::complex ? 4 : 1;
-  return parts * static_cast<double>(size_of(real_dtype(dtype)));
+/// What one multiply-add of elements costs. Small matrices spend much on sharing their pivots.
+double cost_of_term(const Problem& problem) {
+  const double parts = kind_of(problem.dtype) == Kind::complex ? 4 : 1;
+  const double precision = real_dtype(problem.dtype) == DType::float64 ? 2 : 1;
+  return parts * precision * (problem.is_small() ? 4 : 1);
 }
 
 const char* name_of(Method method) {
@@ -91,7 +92,7 @@ const Node* factorisation(Graph& graph, const Node* matrices, Method method) {
                       .shape = matrices->shape,
                       .rules = {leading_rules(rows, matrices->rank())},
                       .whole_axes = {rows, rows + 1},
-                      .operations = terms * cost_of_term(matrices->dtype)};
+                      .operations = terms * cost_of_term(problem)};
   signature.shape[rows] = factor_rows(method, problem.order);
   return graph.apply(std::make_shared<Factorisation>(std::move(signature), problem), {matrices});
 }
@@ -105,7 +106,7 @@ const Node* substitution(Graph& graph, const Node* factors, const Node* sides, M
       .shape = sides->shape,
       .rules = {leading_rules(rows, factors->rank()), leading_rules(sides->rank(), sides->rank())},
       .whole_axes = {rows},
-      .operations = problem.order * cost_of_term(sides->dtype)};
+      .operations = problem.order * cost_of_term(problem)};
   signature.rules[1][rows] = {};
   return graph.apply(std::make_shared<TriangularSolves>(std::move(signature), problem),
                      {factors, sides});

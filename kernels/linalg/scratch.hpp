@@ -10,7 +10,8 @@ namespace headrace::linalg {
 struct FactorScratch {
   FactorScratch(const Problem& problem, Index count)
       : pointers(after(0, count * problem.order * problem.order * size_of(problem.dtype))),
-        exchanges(after(pointers, count * Index{sizeof(void*)})),
+        exponents(after(pointers, count * Index{sizeof(void*)})),
+        exchanges(after(exponents, count * problem.order * Index{sizeof(int)})),
         failures(after(exchanges, count * problem.order * Index{sizeof(int)})),
         workspace(after(failures, count * Index{sizeof(int)})),
         bytes(after(workspace, workspace_bytes(problem))) {}
@@ -23,6 +24,7 @@ struct FactorScratch {
   }
 
   Index pointers;
+  Index exponents;
   Index exchanges;
   Index failures;
   Index workspace;

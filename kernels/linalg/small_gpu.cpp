@@ -54,13 +54,15 @@ class SmallFactor final : public CudaKernel {
  private:
   /// The smallest team whose registers hold the matrix, since it spends least on sharing columns.
   static int team_side(const Problem& problem) {
-    constexpr Index kMostBytesOfThread = 128 * 4;
+    constexpr Index kMostBytesOfThread = 160 * 4;
     const auto bytes_of_thread = [&](Index side) {
       const Index blocks = ceil_div(problem.order, side);
       const Index held = problem.method == Method::lu ? blocks * blocks : blocks * (blocks + 1) / 2;
       return held * size_of(problem.dtype);
     };
-    int side = problem.order > 2 ? 4 : 2;
+    // Pairs of threads load poorly, which pays only while steps cost more than memory does.
+    const bool has_short_rows = problem.order * size_of(problem.dtype) < 64;
+    int side = problem.order <= 8 && (has_short_rows || problem.method == Method::lu) ? 2 : 4;
     while (side < 16 && bytes_of_thread(side) > kMostBytesOfThread) side *= 2;
     return side;
   }
@@ -78,7 +80,7 @@ class SmallSubstitution final : public CudaKernel {
     constexpr Index kMostThreads = 256;
     const Index order = problem.order;
     const Index size = size_of(problem.dtype);
-    const Index columns = std::min(most_columns, std::min<Index>(4, 32 / size));
+    const Index columns = std::min<Index>({most_columns, 4, 32 / size});
     const Index wanted_teams = ceil_div(most_columns, columns);
     // Few teams spread their rows over more lanes, so that a factor still has a warp to load it.
     const Index lanes =

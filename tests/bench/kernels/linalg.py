@@ -76,8 +76,8 @@ def potrf_batched(bench: Bench, a: Any, *, transposed: bool) -> tuple[float, Any
 def cholesky(bench: Bench) -> Iterator[Figure]:
     import cupy
 
-    for order, target in ((8, 10), (16, 4), (32, 2.5), (80, 2)):
-        count = bench.scaled((512 << 20) // (8 * order**2))
+    for order, mebibytes, target in ((8, 512, 10), (16, 256, 4), (32, 256, 2.5), (80, 256, 2)):
+        count = bench.scaled((mebibytes << 20) // (8 * order**2))
         a = definite(cupy, "complex64", count, order)
         on_host = a.get()
         ours = bench.ours({"l": "cholesky(a)"}, a=on_host)
