@@ -88,7 +88,16 @@ class Lowering {
     return 4 * volume(whole->shape) <= 5 * volume(node->shape);
   }
 
-  /// A tile that holds at least the region of a node.
+  /// Any computed tile that holds the region of a node.
+  std::size_t holding(const Node* node, const Region& wanted) {
+    for (auto found = computed_.lower_bound({node, {}});
+         found != computed_.end() && found->first.first == node; ++found) {
+      if (contains(found->first.second, wanted)) return found->second;
+    }
+    return computed(node, wanted);
+  }
+
+  /// The tile of the region, with any axes that the node computes only whole.
   std::size_t computed(const Node* node, const Region& wanted) {
     const Region region = computed_region(node, wanted);
     if (const auto found = computed_.find({node, region}); found != computed_.end()) {
@@ -169,7 +178,7 @@ class Lowering {
     const Node* viewed = view != nullptr ? node->inputs[0] : node;
     const AxisMap map = view != nullptr ? view->map : identity_map(node->rank());
     const Region needed = viewed_region(region, map);
-    return {stored_->contains(viewed) ? loaded(viewed, needed) : computed(viewed, needed), map,
+    return {stored_->contains(viewed) ? loaded(viewed, needed) : holding(viewed, needed), map,
             region};
   }
 
@@ -184,6 +193,12 @@ class Lowering {
 
   void add_chain(Task& task, const Node* node, const Region& region) {
     constexpr double kOperationsPerInstruction = 8;
+    // The latest operator first: it may need a larger region of an earlier one, as in
+    // m - filter(m), and that tile then serves both.
+    std::vector<const Node*> leaves = chain_leaves(node);
+    std::ranges::sort(leaves, std::greater{}, &Node::id);
+    for (const Node* leaf : leaves) use_of(leaf, region);
+
     std::map<const Node*, std::size_t> emitted;
     add_instruction(task, node, region, emitted);
     task.domain = region;

@@ -137,6 +137,14 @@ TEST(Planner, AGramMatrixThatFitsReadsItsArrayOnce) {
   EXPECT_LE(cramped.first().estimate.device_bytes, 32 * kMiB);
 }
 
+TEST(Planner, AnOperatorNeededInNestedRegionsIsComputedOnce) {
+  const Planned job({"(median_filter(x, 3) - median_filter(median_filter(x, 3), 5)).max()"},
+                    {kVolume}, gpu_limits(8 * kGiB));
+  ASSERT_EQ(job.plan.passes.size(), 1);
+  const auto is_filter = [](const Task& task) { return task.op && task.folded.empty(); };
+  EXPECT_EQ(std::ranges::count_if(job.first().tasks, is_filter), 2);
+}
+
 TEST(Planner, TilesAimAtTheChunk) {
   const Planned job({"x + 1"}, {kVolume}, gpu_limits(kGiB, 10 * kMiB));
   EXPECT_LE(job.first().estimate.largest_tile_bytes, 10 * kMiB);
