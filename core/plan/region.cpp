@@ -25,7 +25,7 @@ bool contains(const Span& outer, const Span& inner) {
       outer.wraps && outer.min == inner.min && outer.max == inner.max && outer.step == inner.step;
   if ((inner.wraps && !wraps_alike) || !on_lattice(outer, inner)) return false;
   if (inner.min < outer.min || inner.max > outer.max) return false;
-  if (!outer.loop) return outer.low <= inner.min && outer.high >= inner.max;
+  if (!outer.loop && !inner.wraps) return outer.low <= inner.min && outer.high >= inner.max;
   return move_together(outer, inner) && outer.low <= inner.low && outer.high >= inner.high;
 }
 

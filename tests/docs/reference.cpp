@@ -40,6 +40,14 @@ std::string names_of(const Catalog::Section::Entry& entry) {
   return fmt::format("{}", fmt::join(names, " or "));
 }
 
+std::string text_of(const Value& value) {
+  const auto* tuple = value.as<Sequence>();
+  if (tuple == nullptr) return value.describe();
+  std::vector<std::string> items(tuple->items().size());
+  std::ranges::transform(tuple->items(), items.begin(), &Value::describe);
+  return fmt::format("({})", fmt::join(items, ", "));
+}
+
 std::string parameters_of(const Function& function) {
   if (function.is_attribute) return "";
   std::vector<std::string> items;
@@ -48,7 +56,7 @@ std::string parameters_of(const Function& function) {
     if (parameter.is_keyword_only && !past_star) items.emplace_back("\\*");
     past_star = parameter.is_keyword_only || parameter.is_variadic;
     const std::string value =
-        parameter.default_value ? "=" + parameter.default_value->describe() : "";
+        parameter.default_value ? "=" + text_of(*parameter.default_value) : "";
     items.push_back(
         parameter.is_supported
             ? fmt::format("`{}{}{}`", parameter.is_variadic ? "*" : "", parameter.name, value)

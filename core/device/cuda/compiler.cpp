@@ -25,6 +25,11 @@ void check(nvrtcResult result) {
   }
 }
 
+/// Hopper's own instructions, such as wgmma, need the variant that runs on Hopper alone.
+std::string target_of(int architecture) {
+  return fmt::format("sm_{}{}", architecture, architecture == 90 ? "a" : "");
+}
+
 std::string cache_key(const KernelSource& source, int architecture) {
   int major = 0;
   int minor = 0;
@@ -34,7 +39,7 @@ std::string cache_key(const KernelSource& source, int architecture) {
   for (const EmbeddedHeader& header : source.headers) {
     boost::hash_combine(context, std::string_view(header.text));
   }
-  return fmt::format("{}\nsm_{} nvrtc {}.{} {:x}", source.text, architecture, major, minor,
+  return fmt::format("{}\n{} nvrtc {}.{} {:x}", source.text, target_of(architecture), major, minor,
                      context);
 }
 
@@ -53,7 +58,7 @@ std::string compile_cubin(const KernelSource& source, int architecture) {
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
                                                                             nvrtcDestroyProgram);
 
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
+  const std::string target = "--gpu-architecture=" + target_of(architecture);
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target.c_str());
   std::size_t size = 0;
