@@ -10,7 +10,7 @@
 // where the bias and the threshold allow for every rounding on the way. The centre and the scale
 // decide only how many other pairs pass too, so they never change a result.
 
-#include "kernels/knn/neighbour.cuh"
+#include "kernels/knn/gate.cuh"
 
 namespace headrace::knn {
 
@@ -47,25 +47,6 @@ struct SketchSums {
   double centre_squares = 0;
 };
 
-/// Turns the cost of a query's k-th best into its threshold.
-struct Gate {
-  double offset;  // NaN lets every row pass
-  double slope;
-  double tolerance;
-
-  template <class T>
-  [[nodiscard]] HEADRACE_INLINE T threshold(const Neighbour& kth) const {
-    const double exact = offset - (slope * cost_of(kth));
-    if constexpr (Integer<T>) {
-      return scalar::isnan(exact) ? -(1 << 30) : static_cast<T>(::floor(exact));
-    } else {
-      const double finite = ::fmin(exact, 1e30);
-      return static_cast<T>(scalar::isnan(exact) ? -scalar::infinity()
-                                                 : finite - (tolerance * ::fabs(finite)));
-    }
-  }
-};
-
 /// Makes the sketch of one vector, an element at a time, and then its bias or its gate.
 template <Metric kMetric, bool kIsQuery>
 class Sketcher {
@@ -78,12 +59,15 @@ class Sketcher {
   HEADRACE_INLINE Sketcher(double scale, double squared_length)
       : scale_(scale),
         factor_(kNormalises ? normaliser(squared_length) : 1),
-        is_zero_(kNormalises && squared_length == 0) {}
+        is_zero_(kNormalises && squared_length == 0),
+        holds_nan_(scalar::isnan(squared_length)) {}
 
   /// Before rounding.
   [[nodiscard]] HEADRACE_INLINE double element(double x, double centre) const {
     const double normalised = kNormalises ? x * factor_ : x;
-    return kIsUncentred ? normalised : (normalised - centre) * scale_;
+    if constexpr (!kIsUncentred) return (normalised - centre) * scale_;
+    // A length may be zero by underflow. Magnified, only zeros leave no sum of squares.
+    return is_zero_ ? x * 1e200 : normalised;
   }
 
   /// `rounding` is the unit roundoff of the type in which sketches are stored.
@@ -101,24 +85,31 @@ class Sketcher {
 
   [[nodiscard]] HEADRACE_INLINE Gate gate(const SketchSums& sums, Index dimension,
                                           double rounding) const {
-    if (!fits(sums) || factor_ == 0) return {scalar::not_a_number(), 0, 0};
+    const double least = least_cost(sums);
+    if (!fits(sums) || factor_ == 0) return {least, scalar::not_a_number(), 0, 0};
     const double slack = tolerance(dimension, rounding);
     const double underflow = static_cast<double>(dimension) * 0x1p-24;
     // Costs themselves are rounded, in proportion to the vectors before they were centred.
     const double cost_error = static_cast<double>(dimension) * 0x1p-46;
     if constexpr (kMetric == Metric::ip) {
       const double shift = sums.along_centre + (cost_error * ::sqrt(sums.centre_squares));
-      return {(-scale_ * shift) - underflow, scale_ * factor_, slack};
+      return {least, (-scale_ * shift) - underflow, scale_ * factor_, slack};
     }
     const double offset = (sums.squares / 2 * (1 - slack)) - underflow;
     const double area = scale_ * scale_;
-    if constexpr (kMetric == Metric::l2) return {offset, area / 2, slack};
-    return {offset - (area * cost_error), area, slack};
+    if constexpr (kMetric == Metric::l2) return {least, offset, area / 2, slack};
+    return {least, offset - (area * cost_error), area, slack};
   }
 
  private:
   static HEADRACE_INLINE bool fits(const SketchSums& sums) {
     return sums.squares < kLongestSketch * kLongestSketch;
+  }
+
+  [[nodiscard]] HEADRACE_INLINE double least_cost(const SketchSums& sums) const {
+    if (kNormalises ? holds_nan_ : scalar::isnan(sums.squares)) return scalar::not_a_number();
+    if constexpr (kIsUncentred) return is_zero_ && sums.squares == 0 ? 0 : -scalar::infinity();
+    return is_zero_ ? 1 : 0;
   }
 
   /// Relative to the product of two sketches' lengths, which is at most the mean of their squares.
@@ -131,6 +122,7 @@ class Sketcher {
   double scale_;
   double factor_;
   bool is_zero_;
+  bool holds_nan_;
 };
 
 }  // namespace headrace::knn

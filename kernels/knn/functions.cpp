@@ -28,7 +28,7 @@ itself, equal rows tie, and tiling changes nothing. A NaN distance ranks last.
 
 The base may be larger than the device, and is read once if the queries and their results fit. A
 rough product rules out most rows, and only the rest are scored. The search is slower where it
-cannot: among very many equal rows, or for a query that holds NaN.)";
+cannot: among very many rows at nearly the same distance.)";
 
 constexpr const char* kNote =
     "`base` is `[rows, n]`, `queries` is `[..., n]`, and both results are `[..., k]`. `k` is at "

@@ -1,31 +1,9 @@
 #pragma once
 
 #include "kernels/knn/bound.cuh"
+#include "kernels/knn/gpu_layout.cuh"
 
 namespace headrace::knn {
-
-/// Rows or queries that are sketched and sieved together. A word of marks covers a group of rows.
-inline constexpr int kGroup = 64;
-/// On a GPU, sketches are padded to whole slices, and their number to whole blocks of the sieve.
-inline constexpr int kSliceBytes = 128;
-inline constexpr int kQueryPadding = 4 * kGroup;
-inline constexpr int kRowPadding = 2 * kGroup;
-inline constexpr int kSketchLanes = 8;
-
-HEADRACE_INLINE int slices_of(Index dimension, int element_bytes) {
-  return static_cast<int>(((dimension * element_bytes) + kSliceBytes - 1) / kSliceBytes);
-}
-
-template <class T, class Yes, class No>
-struct ByKind {
-  using Type = No;
-};
-template <Integer T, class Yes, class No>
-struct ByKind<T, Yes, No> {
-  using Type = Yes;
-};
-template <class T, class Yes, class No>
-using IfInteger = typename ByKind<T, Yes, No>::Type;
 
 /// The parts of the scratch. All are null where a tile is too small to be worth sieving.
 struct Sieve {
@@ -37,6 +15,7 @@ struct Sieve {
   void* biases;
   UInt64* marks;  // by query, a bit for each row of the round that may enter its list
   Index words;    // of marks, from one query to the next
+  UInt32* flags;
 };
 
 /// A batch of queries against some of a tile's rows. Lists improve between rounds, and with them
@@ -78,12 +57,15 @@ struct Round {
   }
   template <class T>
   [[nodiscard]] HEADRACE_INLINE T threshold(Index query) const {
-    return sieve.gates[query].threshold<T>(kth(query));
+    return sieve.gates[query].threshold<T>(kth(query), first_index);
   }
 
   [[nodiscard]] HEADRACE_INLINE Index groups() const { return (rows + kGroup - 1) / kGroup; }
   [[nodiscard]] HEADRACE_INLINE UInt64* marks_of(Index query) const {
     return sieve.marks + (query * sieve.words);
+  }
+  [[nodiscard]] HEADRACE_INLINE UInt32* flags_of(Index query) const {
+    return sieve.flags + (query * Flag::words_for(groups()));
   }
   /// The rows of a group that must be scored for a query.
   [[nodiscard]] HEADRACE_INLINE UInt64 marked(Index query, Index group) const {

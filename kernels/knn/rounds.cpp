@@ -34,13 +34,12 @@ Neighbour* lists_of(const Launch& launch) {
 Rounds::Rounds(const Recipe& recipe, Index rows, Index queries)
     : recipe_(recipe),
       sketch_bytes_(slices_of(recipe.dimension, sizeof(float)) * kSliceBytes),
-      batch_(
-          even_part(queries, std::min(kLargestBatch, kBatchBytes / sketch_bytes_), kQueryPadding)) {
+      batch_(even_part(queries, std::min(kLargestBatch, kBatchBytes / sketch_bytes_), kBlockSide)) {
   // Padding would make the sieve of small tiles far larger than they are.
   const bool is_small = rows < 16 || (rows < 256 && queries < 256);
   if (is_small || recipe.dimension > kLargestSievedDimension) return;
   const Index row_bytes = sketch_bytes_ + (std::min(batch_, queries) / 8);
-  round_rows_ = round_up(std::min(rows / 2, kRoundBytes / row_bytes), kRowPadding);
+  round_rows_ = round_up(std::min(rows / 2, kRoundBytes / row_bytes), kBlockSide);
   batch_ = std::min(batch_, queries);
 }
 
@@ -49,11 +48,12 @@ Sieve Rounds::lay_out(Place place) const {
   Sieve sieve{.words = round_rows_ / kGroup};
   place(sieve.centre, recipe_.dimension * sizeof(double));
   place(sieve.scale, sizeof(double));
-  place(sieve.query_sketches, round_up(batch_, kQueryPadding) * sketch_bytes_);
+  place(sieve.query_sketches, round_up(batch_, kBlockSide) * sketch_bytes_);
   place(sieve.gates, batch_ * sizeof(Gate));
   place(sieve.row_sketches, round_rows_ * sketch_bytes_);
   place(sieve.biases, round_rows_ * sizeof(float));
   place(sieve.marks, batch_ * sieve.words * sizeof(UInt64));
+  place(sieve.flags, batch_ * Flag::words_for(sieve.words) * sizeof(UInt32));
   return sieve;
 }
 
@@ -81,10 +81,12 @@ std::vector<Round> Rounds::of(const Launch& launch, Index most_rows) const {
     });
     most_rows = std::min(most_rows, round_rows_);
     // Even full lists get a small round first, in case this tile is far better than all before it.
-    opening = round_up(std::max(recipe_.k, launch.first ? 0 : rows / 128), kRowPadding);
+    opening = std::max({recipe_.k, Index{32}, launch.first ? 0 : rows / 64});
   }
-  // About k * growth rows pass in each round. With a small k, that costs less than more rounds do.
-  const Index growth = !launch.first || recipe_.k <= 16 ? 7 : recipe_.k <= 64 ? 3 : 1;
+  // While lists are young, about k * growth rows pass in a round. With a small k, those cost less
+  // than more rounds would.
+  const Index early_growth = recipe_.k <= 64 ? 3 : 1;
+  const Index growth = launch.first ? early_growth : 7;
 
   std::vector<Round> rounds;
   for (Index query = 0; query < queries.box[0].count; query += batch_) {

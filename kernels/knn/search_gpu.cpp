@@ -31,11 +31,17 @@ Index pack_of(const Recipe& recipe) {
   return std::gcd(recipe.dimension, 16 / size_of(recipe.dtype));
 }
 
-KernelSource source_of(std::string_view header, const Recipe& recipe) {
-  return source_of(
-      header,
-      fmt::format("using Element = {}; constexpr Metric kMetric{{{}}}; constexpr int kPack = {};",
-                  type_name(recipe.dtype), static_cast<int>(recipe.metric), pack_of(recipe)));
+std::string definitions_for(const Recipe& recipe) {
+  return fmt::format(
+      "using Element = {}; constexpr Metric kMetric{{{}}}; constexpr int kPack = {};",
+      type_name(recipe.dtype), static_cast<int>(recipe.metric), pack_of(recipe));
+}
+
+KernelSource refining_source(const Recipe& recipe) {
+  constexpr Index kPacksPerLane = 8;
+  const Index lanes = power_of_two(recipe.dimension / pack_of(recipe) / kPacksPerLane, 2, 32);
+  return source_of("refine.cuh",
+                   fmt::format("{} constexpr int kLanes = {};", definitions_for(recipe), lanes));
 }
 
 class CudaMerge final : public CudaKernel {
@@ -68,13 +74,12 @@ class CudaSieve {
     const bool keeps_bytes = is_integer(recipe.dtype) && recipe.metric != Metric::cosine &&
                              recipe.dimension <= kMostBytes;
     const KernelSource sketching =
-        source_of(keeps_bytes ? "sketch_bytes.cuh" : "sketch_halves.cuh", recipe);
+        source_of(keeps_bytes ? "sketch_bytes.cuh" : "sketch_halves.cuh", definitions_for(recipe));
     if (!keeps_bytes) survey_ = device.function(sketching, "survey");
     sketch_queries_ = device.function(sketching, "sketch_queries");
     sketch_rows_ = device.function(sketching, "sketch_rows");
-    const std::string definitions = fmt::format(
-        "using Sketch = {}; constexpr int kDown = {}, kAcross = {}, kStages = {};",
-        type_name(keeps_bytes ? recipe.dtype : DType::float16), down_, across_, stages_);
+    const std::string definitions =
+        fmt::format("using Sketch = {};", type_name(keeps_bytes ? recipe.dtype : DType::float16));
     sieve_ = device.function(source_of("sieve.cuh", definitions), "sieve_rows");
   }
 
@@ -83,34 +88,33 @@ class CudaSieve {
     arguments << round;
     if (round.rows_before == 0) {
       if (survey_) stream.call(survey_, {.threads_x = kSamples * kSamples}, arguments);
-      stream.call(sketch_queries_, teams(round_up(round.query_count, kQueryPadding)), arguments);
+      stream.call(sketch_queries_, teams(round.query_count), arguments);
     }
-    stream.call(sketch_rows_, teams(round_up(round.rows, kRowPadding)), arguments);
+    stream.call(sketch_rows_, teams(round.rows), arguments);
+    stream.clear(reinterpret_cast<std::byte*>(round.sieve.flags),
+                 round.query_count * Flag::words_for(round.groups()) * sizeof(UInt32));
     stream.call(sieve_, sieve_grid(round), arguments);
   }
 
  private:
   static Grid teams(Index vectors) {
-    return {.blocks_x = narrowed(vectors / 32), .threads_x = 32 * kSketchLanes};
+    return {.blocks_x = narrowed(round_up(vectors, kBlockSide) / 32),
+            .threads_x = 32 * kSketchLanes};
   }
 
   /// Whole waves of blocks, whose spans are long enough to pay for fetching their queries.
   [[nodiscard]] Grid sieve_grid(const Round& round) const {
-    constexpr Index kShortestSpan = 32;
-    const Index warps = down_ * across_;
-    const Index wave = multiprocessors_ * 8 / warps;
-    const Index blocks = ceil_div(round.query_count, down_ * kGroup);
-    const Index tiles = ceil_div(round.groups(), across_);
-    const Index waves = std::clamp<Index>(blocks * tiles / (wave * kShortestSpan), 1, 8);
+    constexpr Index kShortestSpan = 16;
+    const Index wave = 2 * multiprocessors_;
+    const Index blocks = ceil_div(round.query_count, kBlockSide);
+    const Index tiles = ceil_div(round.rows, kBlockSide);
+    const Index waves = std::clamp<Index>(blocks * tiles / (wave * kShortestSpan), 1, 12);
     return {.blocks_x = narrowed(blocks),
             .blocks_y = narrowed(std::clamp<Index>(waves * wave / blocks, 1, tiles)),
-            .threads_x = narrowed(32 * warps),
-            .shared_bytes = narrowed(stages_ * (down_ + across_) * kGroup * kSliceBytes)};
+            .threads_x = kSieveThreads,
+            .shared_bytes = kStages * 2 * kBlockSide * kSliceBytes};
   }
 
-  Index down_ = 4;
-  Index across_ = 1;
-  Index stages_ = 2;
   Index multiprocessors_;
   CudaFunction survey_;
   CudaFunction sketch_queries_;
@@ -122,10 +126,9 @@ class CudaSearch final : public CudaKernel {
  public:
   CudaSearch(CudaDevice& device, const Recipe& recipe, const Rounds& rounds)
       : rounds_(rounds),
-        lanes_(power_of_two(recipe.dimension / pack_of(recipe) / 4, 1, 32)),
         multiprocessors_(device.cuda_traits().multiprocessors),
         merge_(device),
-        refine_(device.function(source_of("refine.cuh", recipe), "refine")) {
+        refine_(device.function(refining_source(recipe), "refine")) {
     if (rounds.sieves()) sieve_.emplace(device, recipe);
   }
 
@@ -146,16 +149,14 @@ class CudaSearch final : public CudaKernel {
         power_of_two(std::max(multiprocessors_ * 1024 / round.query_count, round.k / 4), 64, 1024);
     const Index capacity = power_of_two(std::max(2 * round.k, 2 * threads), 1, 1024);
     const Index bytes = ((round.k + capacity) * sizeof(Neighbour)) + (capacity * sizeof(int));
-    stream.call(
-        refine_,
-        {.blocks_x = narrowed(round.query_count),
-         .threads_x = narrowed(threads),
-         .shared_bytes = narrowed(bytes)},
-        KernelArguments() << round << static_cast<int>(capacity) << static_cast<int>(lanes_));
+    stream.call(refine_,
+                {.blocks_x = narrowed(round.query_count),
+                 .threads_x = narrowed(threads),
+                 .shared_bytes = narrowed(bytes)},
+                KernelArguments() << round << static_cast<int>(capacity));
   }
 
   Rounds rounds_;
-  Index lanes_;
   Index multiprocessors_;
   CudaMerge merge_;
   CudaFunction refine_;

@@ -22,8 +22,9 @@ extern "C" __global__ void sketch_queries(const __grid_constant__ Round round) {
   const SketchedVector<Element, true> vector(round);
   const int squares = copy_bytes(vector);
   if (threadIdx.x % kSketchLanes != 0 || vector.number >= round.query_count) return;
+  const double least = kMetric == Metric::l2 || squares == 0 ? 0 : -scalar::infinity();
   round.sieve.gates[vector.number] =
-      kMetric == Metric::l2 ? Gate{squares / 2.0, 0.5, 0} : Gate{0, 1, 0};
+      kMetric == Metric::l2 ? Gate{least, squares / 2.0, 0.5, 0} : Gate{least, 0, 1, 0};
 }
 
 extern "C" __global__ void sketch_rows(const __grid_constant__ Round round) {

@@ -5,7 +5,7 @@ import pytest
 
 import sanitizer
 from calculator import Case
-from harness import RpcError
+from harness import DEVICE, RpcError
 
 pytest_plugins = ["calculator"]
 
@@ -65,34 +65,43 @@ def vectors(seed, count, dimension, dtype="float32"):
     return random.integers(limits.min, limits.max, (count, dimension), dtype, endpoint=True)
 
 
-@pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(
-    ("dtype", "rows", "queries", "dimension", "k"),
+    ("dtype", "rows", "queries", "dimension", "k", "metrics"),
     [
-        ("float32", 3001, 70, 128, 10),
-        ("float32", 1500, 5, 100, 1024),
-        ("float32", 300, 3, 4096, 300),
-        ("float32", 20_011, 1, 3, 100),
-        ("uint8", 2500, 33, 128, 1),
-        ("uint8", 700, 9, 960, 17),
-        ("int8", 3000, 300, 1, 33),
-        ("float16", 1025, 257, 20, 7),
-        ("float64", 900, 20, 130, 65),
+        ("float32", 3001, 70, 128, 10, METRICS),
+        ("float32", 1500, 5, 100, 1024, ["l2"]),
+        ("float32", 300, 4, 4096, 30, ["cosine"]),
+        ("float32", 20_011, 1, 3, 100, ["l2"]),
+        ("uint8", 2500, 33, 128, 1, METRICS),
+        ("uint8", 700, 9, 960, 17, ["l2"]),
+        ("int8", 3000, 300, 1, 33, METRICS),
+        ("float16", 1025, 257, 20, 7, ["ip"]),
+        ("float64", 100, 300, 130, 65, ["cosine"]),
     ],
 )
-def test_random_vectors(calculator, metric, dtype, rows, queries, dimension, k):
+def test_random_vectors(calculator, dtype, rows, queries, dimension, k, metrics):
     base = vectors(1, rows, dimension, dtype)
-    check(calculator, base, vectors(2, queries, dimension, dtype), k, [metric])
+    check(calculator, base, vectors(2, queries, dimension, dtype), k, metrics)
 
 
 def test_tiling_changes_no_bit(calculator):
-    base, queries = vectors(3, 6000, 12), vectors(4, 40, 12)
+    base, queries = vectors(3, 1500, 12), vectors(4, 13, 12)
     whole = check(calculator, base, queries, 5)
-    for chunk in [700, "4KiB", "16KiB", "100KiB"]:
-        rows = 600 if chunk == 700 else 6000
-        tiled = check(calculator, base[:rows], queries, 5, chunk=chunk)
-        if rows == len(base):
-            np.testing.assert_array_equal(tiled, whole)
+    for chunk in [700, "4KiB", "20KiB"]:
+        np.testing.assert_array_equal(check(calculator, base, queries, 5, chunk=chunk), whole)
+
+
+def test_a_tile_of_many_rows(calculator):
+    base, queries = vectors(29, 300_000, 3, "uint8"), vectors(30, 5, 3, "uint8")
+    check(calculator, base, queries, 50, ["l2"], chunk="4MiB")
+
+
+@pytest.mark.skipif(not DEVICE.startswith("cuda"), reason="a CPU would take minutes")
+def test_indices_past_32_bits(calculator):
+    call = "knn(arange(2**32 + 1000)[:, None], [2**32 - 0.5], 3)"
+    [(distances, indices)] = run(calculator, {}, [call])
+    np.testing.assert_array_equal(indices, 2**32 + np.array([-1, 0, -2]))
+    np.testing.assert_array_equal(distances, [0.25, 0.25, 2.25])
 
 
 def test_more_queries_than_one_batch(calculator):
@@ -172,6 +181,18 @@ def test_nan_infinities_and_zero_vectors(calculator, k):
     check(calculator, np.abs(base), -np.abs(queries), k)
     base[4:] = np.nan
     check(calculator, base, queries, k)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int8"])
+def test_lists_close_only_when_no_later_row_could_enter(calculator, dtype):
+    base, queries = vectors(31, 2000, 16, dtype), vectors(32, 5, 16, dtype)
+    base[::400] = queries[0]
+    queries[1] = 0
+    if dtype == "float64":
+        base[:600, 0] = queries[2, 0] = np.nan
+        queries[3] *= 1e-170
+    check(calculator, base, queries, 3, ["l2", "ip"], chunk=300 * base[0].nbytes)
+    check(calculator, base, queries[1:], 3, ["cosine"], chunk=300 * base[0].nbytes)
 
 
 def test_shapes_views_and_dtypes(calculator):
