@@ -23,11 +23,10 @@ HEADRACE_INLINE void start_copy(T* shared, const T* global, bool is_present = tr
 
 HEADRACE_INLINE void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
-/// Waits for all but the block's latest `kPending` groups.
+/// Waits for all but this thread's latest `kPending` groups.
 template <int kPending>
 HEADRACE_INLINE void await_copy_groups() {
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
-  __syncthreads();
 }
 
 }  // namespace headrace

@@ -17,7 +17,7 @@ bool is_split(const ProductForm& form, const Gemm& largest) {
 
 bool is_thin(const Gemm& largest) {
   constexpr Index kFewResults = 64;
-  constexpr Index kShortSide = 12;
+  constexpr Index kShortSide = 16;
   return largest.m * largest.n <= kFewResults ||
          std::min(largest.m, largest.n) * largest.k <= kShortSide;
 }

@@ -136,6 +136,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, resident_blocks())
 #pragma unroll 1
   for (int slab = 0; slab < kLayout.slabs(); ++slab) {
     await_copy_groups<0>();
+    __syncthreads();
     if (slab + 1 < kLayout.slabs()) load(slab + 1);
     mine.add(Stage(shared, slab));
   }

@@ -40,9 +40,26 @@ def test_every_layout_of_large_operands(calculator, dtype, options):
     inputs = whole_numbers(dtype, 0, a=(103, 131), b=(131, 57), u=(103,), v=(131,))
     inputs |= {"f": np.asfortranarray(inputs["a"]), "g": np.asfortranarray(inputs["b"])}
     expressions = [f"{x} @ {y}" for x in ("a", "f", "f.conj()") for y in ("b", "g", "g.conj()")]
-    expressions += "a@v f@v u@a u@f v@v v.conj()@v u.conj()@a a@v.conj() f.conj()@v".split()
-    expressions += "a.T@a a@a.T f.T@f a.conj().T@a a@a.T.conj() a.T@a.conj()".split()
-    expressions += "a.conj()@b a[:1]@g f@b[:,3:4] a[::-2]@g[:,::3] (a.T@a)[::2,5:] 2*(a@b)".split()
+    expressions += [
+        "a@v",
+        "f@v",
+        "u@a",
+        "u@f",
+        "v@v",
+        "v.conj()@v",
+        "u.conj()@a",
+        "a@v.conj()",
+        "f.conj()@v",
+    ]
+    expressions += ["a.T@a", "a@a.T", "f.T@f", "a.conj().T@a", "a@a.T.conj()", "a.T@a.conj()"]
+    expressions += [
+        "a.conj()@b",
+        "a[:1]@g",
+        "f@b[:,3:4]",
+        "a[::-2]@g[:,::3]",
+        "(a.T@a)[::2,5:]",
+        "2*(a@b)",
+    ]
     calculator.check(inputs, expressions, equal, **options)
 
 
@@ -57,7 +74,17 @@ def test_a_result_of_many_blocks(calculator, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
 def test_long_sums_are_made_in_parts_and_segments(calculator, dtype, options):
     inputs = whole_numbers(dtype, 2, x=(70_001, 3), y=(2, 70_001), v=(70_001,))
-    expressions = "x.T@x x.conj().T@x y@x x.T@y.T y@y.T y@v v@x v@v v.conj()@v".split()
+    expressions = [
+        "x.T@x",
+        "x.conj().T@x",
+        "y@x",
+        "x.T@y.T",
+        "y@y.T",
+        "y@v",
+        "v@x",
+        "v@v",
+        "v.conj()@v",
+    ]
     calculator.check(inputs, expressions, equal, **options)
 
 
@@ -155,6 +182,13 @@ def test_the_kernels_pass_compute_sanitizer(setting, tmp_path):
     inputs = whole_numbers("float32", 9, a=(131, 140), x=(5000, 3), s=(45, 3, 5))
     inputs |= whole_numbers("complex64", 9, h=(3, 75, 41))
     inputs["a"][130, 0] = np.inf
-    expressions = "a@a.T x.T@x float16(x).T@float16(x) s@s[0].T h.mT.conj()@h h@(2*h).mT".split()
+    expressions = [
+        "a@a.T",
+        "x.T@x",
+        "float16(x).T@float16(x)",
+        "s@s[0].T",
+        "h.mT.conj()@h",
+        "h@(2*h).mT",
+    ]
     expressions += ["a @ a[0]", "x[:, 0] @ x"]
     sanitizer.check_finds_nothing(setting, tmp_path, expressions, inputs, precision="split")
