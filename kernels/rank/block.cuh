@@ -7,28 +7,28 @@
 namespace headrace::ranking {
 
 /// Two neighbours in a row, which devices from sm_90 on compare in one instruction.
-struct KeyPair {
-  UInt32 bits;
+enum class KeyPair : UInt32 {};
 
-  [[nodiscard]] HEADRACE_INLINE Int16 low() const { return static_cast<Int16>(bits); }
-  [[nodiscard]] HEADRACE_INLINE Int16 high() const { return static_cast<Int16>(bits >> 16U); }
-};
+HEADRACE_INLINE Int16 low(KeyPair pair) { return static_cast<Int16>(pair); }
+HEADRACE_INLINE Int16 high(KeyPair pair) { return static_cast<Int16>(UInt32(pair) >> 16U); }
 
 #if __CUDA_ARCH__ >= 900
 HEADRACE_INLINE KeyPair lesser(KeyPair a, KeyPair b) {
-  asm("min.s16x2 %0, %0, %1;" : "+r"(a.bits) : "r"(b.bits));
-  return a;
+  UInt32 bits;
+  asm("min.s16x2 %0, %1, %2;" : "=r"(bits) : "r"(UInt32(a)), "r"(UInt32(b)));
+  return KeyPair{bits};
 }
 
 HEADRACE_INLINE KeyPair greater(KeyPair a, KeyPair b) {
-  asm("max.s16x2 %0, %0, %1;" : "+r"(a.bits) : "r"(b.bits));
-  return a;
+  UInt32 bits;
+  asm("max.s16x2 %0, %1, %2;" : "=r"(bits) : "r"(UInt32(a)), "r"(UInt32(b)));
+  return KeyPair{bits};
 }
 #endif
 
 HEADRACE_INLINE KeyPair unless_nan(KeyPair keys, KeyPair greatest) {
-  return {__byte_perm(unless_nan(keys.low(), greatest.low()),
-                      unless_nan(keys.high(), greatest.high()), 0x5410)};
+  return KeyPair{__byte_perm(unless_nan(low(keys), low(greatest)),
+                             unless_nan(high(keys), high(greatest)), 0x5410)};
 }
 
 /// One thread's block of results. A Word is a key or a KeyPair, and spans the block's row.
@@ -50,7 +50,7 @@ class Block {
     const UInt32 column = point.along[kRow];
     if constexpr (kSame<Word, KeyPair>) {
       const UInt32* pairs = reinterpret_cast<const UInt32*>(keys) + (column / 2);
-      return {column % 2 == 0 ? pairs[0] : __byte_perm(pairs[0], pairs[1], 0x5432)};
+      return KeyPair{column % 2 == 0 ? pairs[0] : __byte_perm(pairs[0], pairs[1], 0x5432)};
     } else {
       return keys[column];
     }
@@ -70,8 +70,8 @@ class Block {
         T low;
         T high;
       };
-      const Both both{value_of<T>(word.low(), frame_.reversed),
-                      value_of<T>(word.high(), frame_.reversed)};
+      const Both both{value_of<T>(low(word), frame_.reversed),
+                      value_of<T>(high(word), frame_.reversed)};
       const bool rows_are_even = frame_.axes[kRow].results % 2 == 0;
       if (exists && rows_are_even) *reinterpret_cast<Both*>(to) = both;
       if (exists && !rows_are_even) to[0] = both.low;

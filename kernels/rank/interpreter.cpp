@@ -56,6 +56,7 @@ void Interpreter::run_blocks(const Recipe& recipe, const Frame& frame, UInt32 be
   std::vector<Key> memory(slot_count_ * width);
   std::vector<const Key*> values(network_.steps.size());
   std::vector<UInt32> offsets;
+  offsets.reserve(network_.points.size());
   for (const Point& point : network_.points) {
     offsets.push_back(offset_of(point, frame, &FrameAxis::key_stride));
   }

@@ -29,10 +29,13 @@ template <class Key>
 inline constexpr Key kBottom = static_cast<Key>(~kTop<Key>);
 
 template <class T>
-inline constexpr Int64 kInfinityBits = kSame<T, Half>       ? 0x7C00
-                                       : kSame<T, BFloat16> ? 0x7F80
-                                       : kSame<T, float>    ? 0x7F800000
-                                                            : 0x7FF0000000000000;
+inline constexpr Int64 kInfinityBits = 0x7FF0000000000000;
+template <>
+inline constexpr Int64 kInfinityBits<float> = 0x7F800000;
+template <>
+inline constexpr Int64 kInfinityBits<Half> = 0x7C00;
+template <>
+inline constexpr Int64 kInfinityBits<BFloat16> = 0x7F80;
 
 template <class Key>
 HEADRACE_INLINE Key lesser(Key a, Key b) {

@@ -17,11 +17,13 @@ void Recipe::use_network(Footprint footprint) {
   }
   if (across.size() == 1) block[across[0]] = is_extreme() ? 8 : 4;
   if (across.size() > 1) block[across[0]] = block[across[1]] = 2;
+  if (is_extreme()) return;
 
   // What the windows do not share is sorted for each, and a long network compiles very slowly.
-  const Index most_unshared = is_extreme() ? core.count() : (key_bytes() == 8 ? 32 : 48);
-  while (core.count() - core.shared_by(block) > most_unshared)
+  const Index most_unshared = key_bytes() == 8 ? 32 : 48;
+  while (core.count() - core.shared_by(block) > most_unshared) {
     *std::ranges::max_element(block) /= 2;
+  }
 }
 
 Network Recipe::network() const {

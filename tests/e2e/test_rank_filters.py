@@ -112,8 +112,10 @@ def test_long_and_large_windows(calculator, dtype):
     inputs = {
         "x": oracle.random_array(rng, dtype, (9, 14, 27)),
         "line": oracle.random_array(rng, dtype, (9001,)),
-        # Sorted data moves the rank at every step, and one far value leaves the rest close together.
-        "ramp": np.r_[0, 60000 + np.arange(5000) / 2**22 * rng.choice([-1, 1], 5000)].astype(dtype),
+        # Beside one far value, the rest differ only in their last bits.
+        "close": np.r_[0, 60000 + np.arange(5000) / 2**22 * rng.choice([-1, 1], 5000)].astype(
+            dtype
+        ),
     }
     expressions = [
         "median_filter(x, 5)",
@@ -126,7 +128,7 @@ def test_long_and_large_windows(calculator, dtype):
         "maximum_filter(x, (17, 50, 45), mode='mirror')",
         "median_filter(line, 31)",
         "median_filter(line, 1500, origin=200, mode='nearest')",
-        "median_filter(ramp, 301)",
+        "median_filter(close, 301)",
         "maximum_filter1d(line, 2001, origin=-700)",
         "minimum_filter1d(x, 11, axis=0, mode='constant', cval=0)",
     ]
@@ -150,7 +152,7 @@ def test_a_halo_may_exceed_a_tile_or_the_array(calculator, shape, radius, mode, 
     size = 2 * radius + 1
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, radius, padding), [size] * x.ndim)
     ordered = np.sort(windows.reshape(*shape, -1))
-    ranks = [0, size, ordered.shape[-1] // 2, -1][:: 3 if x.ndim == 1 else 1] + [2]
+    ranks = [0, 1, ordered.shape[-1] // 2, -1]
     expressions = [f"rank_filter(x, {rank}, {size}, mode='{mode}')" for rank in ranks]
     case = Case.of({"x": x}, expressions, chunk=20)
     expected = {f"r{i}": ordered[..., rank] for i, rank in enumerate(ranks)}

@@ -43,19 +43,21 @@ def maximum(dtype: str, size: object) -> Filter:
 def compare(bench: Bench, each: Filter, shape: tuple[int, ...]) -> Iterator[Figure]:
     x = each.sample((bench.scaled(shape[0]), *shape[1:]))
     ours = bench.ours({"y": each.call}, x=x)
-    found = ours.results["y"]
-    library, at_least = scipy.ndimage, 1.0 if bench.device == "cpu" else each.at_least
-    if bench.device != "cpu":
+    if bench.device == "cpu":
+        library, fetch = scipy.ndimage, np.asarray
+    else:
         import cupy
         import cupyx.scipy.ndimage
 
-        library, x, found = cupyx.scipy.ndimage, cupy.asarray(x), cupy.asarray(found)
+        library, fetch, x = cupyx.scipy.ndimage, cupy.asnumpy, cupy.asarray(x)
     expected = np.empty_like(x)
     seconds = bench.peer(lambda: getattr(library, each.name)(x, output=expected, **each.arguments))
+    wrong = int(np.count_nonzero(ours.results["y"] != fetch(expected)))
+    at_least = 1 if bench.device == "cpu" else each.at_least
     title = f"{each.call}, {x.ndim}-D {each.dtype}"
     yield Figure(f"{title}: Gvoxel/s", x.size / ours.seconds / 1e9)
     yield Figure(f"{title}: times the peer", seconds / ours.seconds, at_least=at_least)
-    yield error_figure(f"{title}: wrong voxels", (found != expected).sum(), 0)
+    yield error_figure(f"{title}: wrong voxels", wrong, 0)
 
 
 def medians_on_gpu(bench: Bench) -> Iterator[Figure]:
@@ -67,13 +69,13 @@ def medians_on_gpu(bench: Bench) -> Iterator[Figure]:
         median("uint8", 3),
         median("float32", 3),
     ]:
-        yield from compare(bench, each, (128, 512, 1024))
+        yield from compare(bench, each, (128, 512, 512))
     yield from compare(bench, median("uint16", 7), (32, 256, 512))
 
 
 def maxima_on_gpu(bench: Bench) -> Iterator[Figure]:
     for each in [maximum("uint16", 9), maximum("float32", 9), Filter("binary_erosion", "bool")]:
-        yield from compare(bench, each, (128, 512, 1024))
+        yield from compare(bench, each, (128, 512, 512))
 
 
 def medians_on_cpu(bench: Bench) -> Iterator[Figure]:
