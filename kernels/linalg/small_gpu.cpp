@@ -78,9 +78,10 @@ class SmallSubstitution final : public CudaKernel {
       : problem_(problem) {
     constexpr Index kMostRowsOfThread = 12;
     constexpr Index kMostThreads = 256;
+    constexpr Index kMostBytesOfRow = 32;
     const Index order = problem.order;
     const Index size = size_of(problem.dtype);
-    const Index columns = std::min<Index>({most_columns, 4, 32 / size});
+    const Index columns = std::min({most_columns, Index{4}, kMostBytesOfRow / size});
     const Index wanted_teams = ceil_div(most_columns, columns);
     // Few teams spread their rows over more lanes, so that a factor still has a warp to load it.
     const Index lanes =

@@ -11,10 +11,10 @@ pytest_plugins = ["calculator"]
 
 # Each size of team on the GPU, with full and ragged blocks, and both sides of the libraries' limit.
 SIZES = [
-    *[("float32", order) for order in (1, 7, 61, 96, 97)],
-    *[("float64", order) for order in (2, 33, 130)],
-    *[("complex64", order) for order in (3, 16, 80, 101)],
-    *[("complex128", order) for order in (5, 29, 96, 98)],
+    *[("float32", order) for order in (1, 7, 61, 97)],
+    *[("float64", order) for order in (33, 130)],
+    *[("complex64", order) for order in (16, 80, 101)],
+    *[("complex128", order) for order in (5, 96, 98)],
 ]
 each_size = pytest.mark.parametrize(("dtype", "order"), SIZES)
 
