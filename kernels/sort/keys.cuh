@@ -5,7 +5,7 @@
 namespace headrace {
 
 /// Turns the bits of a real number into an unsigned key that orders as the number does, with NaN
-/// last. Being data, it lets one kernel serve every dtype of a size. The default changes nothing.
+/// last. Being data, it lets one kernel serve every dtype of a size.
 struct KeyCode {
   UInt64 sign = 0;
   UInt64 magnitude = 0;  // of a float, all bits but the sign
@@ -20,15 +20,20 @@ struct KeyCode {
   template <class Bits>
   [[nodiscard]] HEADRACE_INLINE Bits encode(Bits bits) const {
     if (bits == static_cast<Bits>(also_zero)) bits = 0;
-    const bool is_negative = static_cast<Bits>(bits & sign) != 0;
-    const auto key = static_cast<Bits>(bits ^ sign ^ (is_negative ? magnitude : 0));
+    const auto key = static_cast<Bits>(bits ^ sign ^ (magnitude & all_if_highest(bits)));
     return is_nan(bits) ? static_cast<Bits>(~0UL) : key;
   }
 
   template <class Bits>
   [[nodiscard]] HEADRACE_INLINE Bits decode(Bits key) const {
-    const bool is_negative = static_cast<Bits>(key & sign) == 0;
-    return static_cast<Bits>(key ^ sign ^ (is_negative ? magnitude : 0));
+    return static_cast<Bits>(key ^ sign ^ (magnitude & ~all_if_highest(key)));
+  }
+
+ private:
+  /// Without a branch, which random signs would defeat.
+  template <class Bits>
+  static HEADRACE_INLINE Bits all_if_highest(Bits bits) {
+    return static_cast<Bits>(0 - (bits >> ((8 * sizeof(Bits)) - 1)));
   }
 };
 

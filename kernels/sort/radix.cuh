@@ -81,17 +81,18 @@ HEADRACE_INLINE void load_keys(const RadixPass& pass, UInt32 first, UInt32 end,
                                Bits (&keys)[kHeld]) {
   const Bits* from = static_cast<const Bits*>(pass.from) + first;
   const auto left = static_cast<int>(end - first);
-  const Bits padding = pass.code_from.decode(static_cast<Bits>(~0UL));
+  constexpr auto kGreatest = static_cast<Bits>(~0UL);
+  const Bits padding = pass.is_first() ? pass.code.decode(kGreatest) : kGreatest;
 #pragma unroll
   for (int i = 0; i < kHeld; ++i) keys[i] = i * kStride < left ? from[i * kStride] : padding;
-  if (pass.shift > 0) return;
+  if (!pass.is_first()) return;
 #pragma unroll
-  for (Bits& key : keys) key = pass.code_from.encode(key);
+  for (Bits& key : keys) key = pass.code.encode(key);
 }
 
 HEADRACE_INLINE void load_positions(const RadixPass& pass, const RadixPass::Part& part,
                                     UInt32 first, UInt32 (&positions)[kHeld]) {
-  const auto left = pass.shift > 0 ? static_cast<int>(part.end - first) : 0;
+  const auto left = pass.is_first() ? 0 : static_cast<int>(part.end - first);
 #pragma unroll
   for (int i = 0; i < kHeld; ++i) {
     const int ahead = i * kLanes;
@@ -168,28 +169,13 @@ extern "C" __global__ void __launch_bounds__(kSortDigits, 4)
     __syncthreads();
 
     const UInt32 size = min(kBatch, part.end - begin);
-    // Two copies, so that neither asks of every key whether this is the last pass.
-    const auto store = [&](const auto& put) {
+    pass.with_store<Bits, kGivesPositions>([&](const auto& put) {
 #pragma unroll 8
       for (UInt32 slot = threadIdx.x; slot < size; slot += kSortDigits) {
-        put(batch_to_tile[pass.digit(batch[slot])] + slot, slot);
+        const Bits key = batch[slot];
+        put(batch_to_tile[pass.digit(key)] + slot, key, kGivesPositions ? positions[slot] : 0);
       }
-    };
-    if (pass.is_last) {
-      store([&](UInt32 at, UInt32 slot) {
-        if constexpr (kGivesPositions) {
-          static_cast<Int64*>(pass.positions_to)[at] = positions[slot];
-        } else {
-          static_cast<Bits*>(pass.to)[at] = pass.code_to.decode(batch[slot]);
-        }
-      });
-    } else {
-      store([&](UInt32 at, UInt32 slot) {
-        static_cast<Bits*>(pass.to)[at] = batch[slot];
-        if constexpr (kGivesPositions)
-          static_cast<UInt32*>(pass.positions_to)[at] = positions[slot];
-      });
-    }
+    });
   }
 }
 

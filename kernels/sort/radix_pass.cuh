@@ -9,13 +9,12 @@ inline constexpr UInt32 kSortDigits = 256;
 /// Moves the elements of dense lines into the order of one byte of their keys, and keeps ties as
 /// they are. Each line is cut into parts: first all parts count their digits, and then all move.
 struct RadixPass {
-  const void* from;
-  void* to;                      // null where only the positions are wanted
-  const UInt32* positions_from;  // null in the first pass
+  const void* from;              // numbers in the first pass, and keys after it
+  void* to;                      // numbers again in the last, unless positions are wanted
+  const UInt32* positions_from;  // unused in the first pass
   void* positions_to;            // UInt32, but Int64 in the last pass; null if not wanted
   UInt32* counts;                // [line][part][digit]
-  KeyCode code_from;             // between passes the elements stay keys
-  KeyCode code_to;
+  KeyCode code;
   UInt32 length;
   UInt32 parts;
   UInt32 part_length;
@@ -37,27 +36,28 @@ struct RadixPass {
     return {number, start, start + (number * part_length), start + end};
   }
 
-  template <class Bits>
-  [[nodiscard]] HEADRACE_INLINE Bits key(UInt32 at) const {
-    return code_from.encode(static_cast<const Bits*>(from)[at]);
-  }
+  [[nodiscard]] HEADRACE_INLINE bool is_first() const { return shift == 0; }
+
   template <class Bits>
   [[nodiscard]] HEADRACE_INLINE UInt32 digit(Bits key) const {
     return (key >> shift) % kSortDigits;
   }
-  [[nodiscard]] HEADRACE_INLINE UInt32 position(UInt32 at, const Part& part) const {
-    return positions_from != nullptr ? positions_from[at] : at - part.line_start;
-  }
 
-  template <class Bits>
-  HEADRACE_INLINE void put_key(UInt32 at, Bits key) const {
-    if (to != nullptr) static_cast<Bits*>(to)[at] = code_to.decode(key);
-  }
-  HEADRACE_INLINE void put_position(UInt32 at, UInt32 position) const {
-    if (is_last) {
-      static_cast<Int64*>(positions_to)[at] = position;
+  /// Calls `move(put)`, where `put(at, key, position)` stores what this pass must of an element.
+  /// So the loop in `move` does not ask of each one which pass this is.
+  template <class Bits, bool kWithPositions, class Move>
+  HEADRACE_INLINE void with_store(const Move& move) const {
+    if (!is_last) {
+      move([this](UInt32 at, Bits key, UInt32 position) {
+        static_cast<Bits*>(to)[at] = key;
+        if (kWithPositions) static_cast<UInt32*>(positions_to)[at] = position;
+      });
+    } else if constexpr (kWithPositions) {
+      move([this](UInt32 at, Bits, UInt32 position) {
+        static_cast<Int64*>(positions_to)[at] = position;
+      });
     } else {
-      static_cast<UInt32*>(positions_to)[at] = position;
+      move([this](UInt32 at, Bits key, UInt32) { static_cast<Bits*>(to)[at] = code.decode(key); });
     }
   }
 };

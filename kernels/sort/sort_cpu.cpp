@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <type_traits>
+#include <utility>
 
 #include "core/device/cpu/cpu_device.hpp"
 #include "kernels/sort/keys.hpp"
@@ -15,14 +17,29 @@ DigitCounts counts_of(const RadixPass& pass, Index part) {
   return DigitCounts(pass.counts + (part * kSortDigits), kSortDigits);
 }
 
+/// Calls `visit(key, position)` for each element of a part.
+template <class Bits, bool kWithPositions, class Visit>
+void visit_part(const RadixPass& pass, Index index, const Visit& visit) {
+  const RadixPass::Part part = pass.part(index);
+  const auto* from = static_cast<const Bits*>(pass.from);
+  if (pass.is_first()) {
+    for (UInt32 at = part.begin; at < part.end; ++at) {
+      visit(pass.code.encode(from[at]), at - part.line_start);
+    }
+    return;
+  }
+  for (UInt32 at = part.begin; at < part.end; ++at) {
+    visit(from[at], kWithPositions ? pass.positions_from[at] : 0);
+  }
+}
+
 // The passes come by value, so that no store can seem to change them.
 
 template <class Bits>
-void count_digits(const RadixPass pass, Index index) {
-  const RadixPass::Part part = pass.part(index);
-  const DigitCounts counts = counts_of(pass, index);
+[[gnu::flatten]] void count_digits(const RadixPass pass, Index part) {
+  const DigitCounts counts = counts_of(pass, part);
   std::ranges::fill(counts, 0);
-  for (UInt32 at = part.begin; at < part.end; ++at) ++counts[pass.digit(pass.key<Bits>(at))];
+  visit_part<Bits, false>(pass, part, [&](Bits key, UInt32) { ++counts[pass.digit(key)]; });
 }
 
 /// Turns each count into the place of the first element that it counts.
@@ -35,19 +52,17 @@ void place_digits(const RadixPass& pass, Index line) {
   }
 }
 
-template <class Bits>
-void move_by_digit(const RadixPass pass, Index index) {
-  const RadixPass::Part part = pass.part(index);
-  const DigitCounts places = counts_of(pass, index);
-  for (UInt32 at = part.begin; at < part.end; ++at) {
-    const Bits key = pass.key<Bits>(at);
-    const UInt32 place = places[pass.digit(key)]++;
-    pass.put_key(place, key);
-    if (pass.positions_to != nullptr) pass.put_position(place, pass.position(at, part));
-  }
+template <class Bits, bool kWithPositions>
+[[gnu::flatten]] void move_by_digit(const RadixPass pass, Index part) {
+  const DigitCounts places = counts_of(pass, part);
+  pass.with_store<Bits, kWithPositions>([&](const auto& put) {
+    visit_part<Bits, kWithPositions>(pass, part, [&](Bits key, UInt32 position) {
+      put(places[pass.digit(key)]++, key, position);
+    });
+  });
 }
 
-template <class Bits>
+template <class Bits, bool kWithPositions>
 class CpuLongSort final : public CpuKernel {
  public:
   explicit CpuLongSort(const SortRecipe& recipe) : recipe_(recipe) {}
@@ -59,7 +74,8 @@ class CpuLongSort final : public CpuKernel {
                                                       launch.scratch.data(), lines, kPartsWanted)) {
       pool.parallel_for(lines * pass.parts, [&](Index part) { count_digits<Bits>(pass, part); });
       for (Index line = 0; line < lines; ++line) place_digits(pass, line);
-      pool.parallel_for(lines * pass.parts, [&](Index part) { move_by_digit<Bits>(pass, part); });
+      pool.parallel_for(lines * pass.parts,
+                        [&](Index part) { move_by_digit<Bits, kWithPositions>(pass, part); });
     }
   }
 
@@ -68,7 +84,7 @@ class CpuLongSort final : public CpuKernel {
 };
 
 /// Sorts a few neighbouring lines at a time, in a dense copy that stays in cache.
-template <class Bits, class Result>
+template <class Bits, bool kWithPositions>
 class CpuShortSort final : public CpuKernel {
  public:
   explicit CpuShortSort(const SortRecipe& recipe) : recipe_(recipe) {}
@@ -91,6 +107,8 @@ class CpuShortSort final : public CpuKernel {
   }
 
  private:
+  using Result = std::conditional_t<kWithPositions, Int64, Bits>;
+
   /// Up to this length, comparing every pair costs less than a table of digits does.
   static constexpr UInt32 kMostCompared = 64;
 
@@ -119,7 +137,7 @@ class CpuShortSort final : public CpuKernel {
         UInt32 below = 0;
 #pragma omp simd reduction(+ : below)
         for (UInt32 other = 0; other < length; ++other) below += line[other] < line[i] ? 1 : 0;
-        sorted[start + below + ties.at(below)++] = kSame<Result, Bits> ? code.decode(line[i]) : i;
+        sorted[start + below + ties.at(below)++] = kWithPositions ? i : code.decode(line[i]);
       }
     }
   }
@@ -131,7 +149,7 @@ class CpuShortSort final : public CpuKernel {
            recipe_.radix_passes(&values[start], &sorted[start], scratch.data(), 1, 1)) {
         count_digits<Bits>(pass, 0);
         place_digits(pass, 0);
-        move_by_digit<Bits>(pass, 0);
+        move_by_digit<Bits, kWithPositions>(pass, 0);
       }
     }
   }
@@ -139,13 +157,17 @@ class CpuShortSort final : public CpuKernel {
   SortRecipe recipe_;
 };
 
+template <class Bits, bool kWithPositions>
+std::unique_ptr<Kernel> sort_of(const SortRecipe& recipe) {
+  if (recipe.is_long()) return std::make_unique<CpuLongSort<Bits, kWithPositions>>(recipe);
+  return std::make_unique<CpuShortSort<Bits, kWithPositions>>(recipe);
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> cpu_sort(const SortRecipe& recipe) {
-  return visit_key_type(recipe.dtype, [&]<class Bits>() -> std::unique_ptr<Kernel> {
-    if (recipe.is_long()) return std::make_unique<CpuLongSort<Bits>>(recipe);
-    if (recipe.gives_positions) return std::make_unique<CpuShortSort<Bits, Int64>>(recipe);
-    return std::make_unique<CpuShortSort<Bits, Bits>>(recipe);
+  return visit_key_type(recipe.dtype, [&]<class Bits>() {
+    return recipe.gives_positions ? sort_of<Bits, true>(recipe) : sort_of<Bits, false>(recipe);
   });
 }
 

@@ -60,19 +60,17 @@ std::vector<RadixPass> SortRecipe::radix_passes(const void* values, void* result
   for (Index byte = 0; byte < size_of(dtype); ++byte) {
     const Index left = size_of(dtype) - 1 - byte;
     const std::size_t turn = left % 2;
-    passes.push_back(
-        {.from = byte == 0 ? values : keys.at(1 - turn),
-         .to = left == 0 && gives_positions ? nullptr : keys.at(turn),
-         .positions_from = byte == 0 ? nullptr : static_cast<UInt32*>(positions.at(1 - turn)),
-         .positions_to = positions.at(turn),
-         .counts = counts,
-         .code_from = byte == 0 ? code() : KeyCode{},
-         .code_to = left == 0 ? code() : KeyCode{},
-         .length = static_cast<UInt32>(length),
-         .parts = static_cast<UInt32>(ceil_div(length, part_length)),
-         .part_length = static_cast<UInt32>(part_length),
-         .shift = static_cast<UInt32>(8 * byte),
-         .is_last = left == 0});
+    passes.push_back({.from = byte == 0 ? values : keys.at(1 - turn),
+                      .to = keys.at(turn),
+                      .positions_from = static_cast<UInt32*>(positions.at(1 - turn)),
+                      .positions_to = positions.at(turn),
+                      .counts = counts,
+                      .code = code(),
+                      .length = static_cast<UInt32>(length),
+                      .parts = static_cast<UInt32>(ceil_div(length, part_length)),
+                      .part_length = static_cast<UInt32>(part_length),
+                      .shift = static_cast<UInt32>(8 * byte),
+                      .is_last = left == 0});
   }
   return passes;
 }

@@ -91,7 +91,7 @@ def test_anomalies_from_a_climatology_take_one_pass(calculator):
 
 def test_a_table_is_read_once_for_all_tiles(calculator):
     rng = np.random.default_rng(3)
-    inputs = {"lut": rng.random(256), "image": rng.integers(0, 256, (300, 301), np.uint8)}
+    inputs = {"lut": rng.random((256, 3)), "image": rng.integers(0, 256, (300, 301), np.uint8)}
     size = sum(array.nbytes for array in inputs.values())
     assert bytes_read(calculator, inputs, "lut[image]", chunk="64KiB") == size
 
