@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 
 #include "core/device/cpu/cpu_device.hpp"
 #include "core/device/cuda/cuda_device.hpp"
 #include "kernels/chain/nest.hpp"
 #include "kernels/common/headers.hpp"
 #include "kernels/scalar/convert.hpp"
+#include "kernels/shape/known.hpp"
 #include "kernels/sort/gather_walk.cuh"
 #include "kernels/sort/keys.hpp"
 
@@ -139,6 +141,16 @@ class Gather final : public Operator {
   std::optional<Axis> indexed_;
 };
 
+/// Places that need no data need no kernel either.
+const Node* as_int32(Graph& graph, const Node* places) {
+  places = cast(graph, places, DType::int32);
+  const auto known = known_values(places);
+  if (!known) return places;
+  const std::vector<Int32> values(known->begin(), known->end());
+  const auto bytes = std::as_bytes(std::span(values));
+  return graph.literal(DType::int32, places->shape, {bytes.begin(), bytes.end()});
+}
+
 }  // namespace
 
 const Node* gather(Graph& graph, const Node* source, const GatherAxes& axes, const Node* places) {
@@ -166,7 +178,7 @@ const Node* gather(Graph& graph, const Node* source, const GatherAxes& axes, con
     }
   }
   return graph.apply(std::make_shared<Gather>(std::move(signature), indexed),
-                     {source, cast(graph, places, DType::int32)});
+                     {source, as_int32(graph, places)});
 }
 
 const Node* gather_along(Graph& graph, const Node* source, Axis axis, const Node* places) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Follows `using Bits = ...` and `kGivesPositions`. The two kernels of a RadixPass, with a block
-// for each part and a thread for each digit.
+// Follows `using Bits = ...` and `kGivesPositions`. The three kernels of a RadixPass, whose blocks
+// have a thread for each digit.
 
 #include "kernels/sort/radix_pass.cuh"
 
@@ -10,10 +10,14 @@ namespace headrace {
 inline constexpr UInt32 kLanes = 32;
 inline constexpr UInt32 kWarps = kSortDigits / kLanes;
 inline constexpr UInt32 kAllLanes = ~0U;
-inline constexpr UInt32 kHeld = sizeof(Bits) == 8 ? 8 : 16;  // keys for each thread
-inline constexpr UInt32 kBatch = kHeld * kSortDigits;
+inline constexpr UInt32 kBatch = radix_batch(sizeof(Bits));
+inline constexpr UInt32 kHeld = kBatch / kSortDigits;  // keys for each thread
 
-/// The sum over the block's earlier threads. There must be a barrier between two calls.
+HEADRACE_INLINE UInt32 batches_in_line(const RadixPass& pass) {
+  return (pass.length + kBatch - 1) / kBatch;
+}
+
+/// The sum over the block's earlier threads.
 HEADRACE_INLINE UInt32 sum_before(UInt32 value) {
   __shared__ UInt32 warp_sums[kWarps];
   UInt32 sum = value;
@@ -60,20 +64,6 @@ HEADRACE_INLINE UInt32 rank_in_warp(UInt32 digit, UInt32* seen) {
   return rank;
 }
 
-/// Where in the tile the part's first key with this thread's digit goes.
-HEADRACE_INLINE UInt32 first_place(const RadixPass& pass, const RadixPass::Part& part) {
-  const UInt32* counts = pass.counts + ((blockIdx.x - part.number) * kSortDigits) + threadIdx.x;
-  UInt32 total = 0;
-  UInt32 earlier = 0;
-#pragma unroll 16
-  for (UInt32 other = 0; other < pass.parts; ++other) {
-    const UInt32 count = counts[other * kSortDigits];
-    total += count;
-    if (other < part.number) earlier += count;
-  }
-  return part.line_start + sum_before(total) + earlier;
-}
-
 /// Loads keys that lie `kStride` apart. Past the part's end they are the greatest, and so stay
 /// last.
 template <int kStride>
@@ -90,93 +80,116 @@ HEADRACE_INLINE void load_keys(const RadixPass& pass, UInt32 first, UInt32 end,
   for (Bits& key : keys) key = pass.code.encode(key);
 }
 
-HEADRACE_INLINE void load_positions(const RadixPass& pass, const RadixPass::Part& part,
-                                    UInt32 first, UInt32 (&positions)[kHeld]) {
-  const auto left = pass.is_first() ? 0 : static_cast<int>(part.end - first);
-#pragma unroll
-  for (int i = 0; i < kHeld; ++i) {
-    const int ahead = i * kLanes;
-    positions[i] =
-        ahead < left ? (pass.positions_from + first)[ahead] : first + ahead - part.line_start;
-  }
-}
-
+/// A block for each part.
 extern "C" __global__ void __launch_bounds__(kSortDigits)
     count_digits(const __grid_constant__ RadixPass pass) {
   __shared__ UInt32 counts[kSortDigits];
   const RadixPass::Part part = pass.part(blockIdx.x);
+  UInt32 batch =
+      (blockIdx.x / pass.parts * batches_in_line(pass)) + ((part.begin - part.line_start) / kBatch);
   counts[threadIdx.x] = 0;
-  __syncthreads();
-  for (UInt32 at = part.begin + threadIdx.x; at < part.end; at += kBatch) {
+  for (UInt32 begin = part.begin; begin < part.end; begin += kBatch, ++batch) {
+    const UInt32 mine = begin + threadIdx.x;
     Bits keys[kHeld];
-    load_keys<kSortDigits>(pass, at, part.end, keys);
+    load_keys<kSortDigits>(pass, mine, part.end, keys);
+    pass.batch_counts[(batch * kSortDigits) + threadIdx.x] = counts[threadIdx.x];
+    __syncthreads();
 #pragma unroll
     for (UInt32 i = 0; i < kHeld; ++i) {
-      if (at + (i * kSortDigits) < part.end) atomicAdd(&counts[pass.digit(keys[i])], 1);
+      if (mine + (i * kSortDigits) < part.end) atomicAdd(&counts[pass.digit(keys[i])], 1);
     }
+    __syncthreads();
   }
-  __syncthreads();
   pass.counts[(blockIdx.x * kSortDigits) + threadIdx.x] = counts[threadIdx.x];
 }
 
-/// Sorts a batch at a time in shared memory, so that keys with one digit leave side by side.
+/// A block for each line. Turns each count into the place in the line of the first key that it
+/// counts.
+extern "C" __global__ void __launch_bounds__(kSortDigits)
+    place_digits(const __grid_constant__ RadixPass pass) {
+  constexpr UInt32 kAtOnce = 32;  // loads, to hide their latency
+  UInt32* counts = pass.counts + (blockIdx.x * pass.parts * kSortDigits) + threadIdx.x;
+  UInt32 total = 0;
+#pragma unroll kAtOnce
+  for (UInt32 part = 0; part < pass.parts; ++part) total += counts[part * kSortDigits];
+  UInt32 place = sum_before(total);
+  for (UInt32 first = 0; first < pass.parts; first += kAtOnce) {
+    UInt32 held[kAtOnce];
+#pragma unroll
+    for (UInt32 i = 0; i < kAtOnce; ++i)
+      held[i] = first + i < pass.parts ? counts[(first + i) * kSortDigits] : 0;
+#pragma unroll
+    for (UInt32 i = 0; i < kAtOnce; ++i) {
+      if (first + i < pass.parts) counts[(first + i) * kSortDigits] = place;
+      place += held[i];
+    }
+  }
+}
+
+/// A block for each batch, which it first sorts in shared memory. Keys with one digit then leave
+/// side by side, and next to those of the blocks that run at the same time, as memory needs for
+/// speed.
 extern "C" __global__ void __launch_bounds__(kSortDigits, 4)
     move_by_digit(const __grid_constant__ RadixPass pass) {
   __shared__ UInt32 seen[kWarps][kSortDigits];
   __shared__ UInt32 batch_to_tile[kSortDigits];
   __shared__ Bits batch[kBatch];
   __shared__ UInt32 positions[kGivesPositions ? kBatch : 1];
-  const RadixPass::Part part = pass.part(blockIdx.x);
+  const UInt32 line = blockIdx.x / batches_in_line(pass);
+  const UInt32 begin = blockIdx.x % batches_in_line(pass) * kBatch;
+  const UInt32 part = (line * pass.parts) + (begin / pass.part_length);
+  const UInt32 line_start = line * pass.length;
+  const UInt32 first_place = line_start + pass.counts[(part * kSortDigits) + threadIdx.x] +
+                             pass.batch_counts[(blockIdx.x * kSortDigits) + threadIdx.x];
   const UInt32 warp = threadIdx.x / kLanes;
-  UInt32 next_place = first_place(pass, part);
+  const UInt32 mine = begin + (warp * kHeld * kLanes) + (threadIdx.x % kLanes);
 
-  for (UInt32 begin = part.begin; begin < part.end; begin += kBatch) {
-    const UInt32 mine = begin + (warp * kHeld * kLanes) + (threadIdx.x % kLanes);
-    Bits keys[kHeld];
-    UInt32 ranks[kHeld];
-    load_keys<kLanes>(pass, mine, part.end, keys);
-    for (UInt32 digit = threadIdx.x % kLanes; digit < kSortDigits; digit += kLanes) {
-      seen[warp][digit] = 0;
-    }
-    __syncwarp();
+  Bits keys[kHeld];
+  UInt32 slots[kHeld];
+  load_keys<kLanes>(pass, line_start + mine, line_start + pass.length, keys);
+  for (UInt32 digit = threadIdx.x % kLanes; digit < kSortDigits; digit += kLanes)
+    seen[warp][digit] = 0;
+  __syncwarp();
 #pragma unroll
-    for (UInt32 i = 0; i < kHeld; ++i) ranks[i] = rank_in_warp(pass.digit(keys[i]), seen[warp]);
-    __syncthreads();
+  for (UInt32 i = 0; i < kHeld; ++i) slots[i] = rank_in_warp(pass.digit(keys[i]), seen[warp]);
+  __syncthreads();
 
-    UInt32 count = 0;
-    for (const auto& of_warp : seen) count += of_warp[threadIdx.x];
-    UInt32 place = sum_before(count);
-    batch_to_tile[threadIdx.x] = next_place - place;
-    next_place += count;
-    for (auto& of_warp : seen) {
-      const UInt32 held = of_warp[threadIdx.x];
-      of_warp[threadIdx.x] = place;
-      place += held;
-    }
-    __syncthreads();
+  UInt32 count = 0;
+  for (const auto& of_warp : seen) count += of_warp[threadIdx.x];
+  UInt32 next_slot = sum_before(count);
+  batch_to_tile[threadIdx.x] = first_place - next_slot;
+  for (auto& of_warp : seen) {
+    const UInt32 held = of_warp[threadIdx.x];
+    of_warp[threadIdx.x] = next_slot;
+    next_slot += held;
+  }
+  __syncthreads();
 
+#pragma unroll
+  for (UInt32 i = 0; i < kHeld; ++i) {
+    slots[i] += seen[warp][pass.digit(keys[i])];
+    batch[slots[i]] = keys[i];
+  }
+  if constexpr (kGivesPositions) {
     UInt32 origins[kHeld];
-    if constexpr (kGivesPositions) load_positions(pass, part, mine, origins);
 #pragma unroll
     for (UInt32 i = 0; i < kHeld; ++i) {
-      ranks[i] += seen[warp][pass.digit(keys[i])];
-      batch[ranks[i]] = keys[i];
+      const UInt32 at = mine + (i * kLanes);
+      origins[i] = pass.is_first() || at >= pass.length ? at : pass.positions_from[line_start + at];
     }
-    if constexpr (kGivesPositions) {
 #pragma unroll
-      for (UInt32 i = 0; i < kHeld; ++i) positions[ranks[i]] = origins[i];
-    }
-    __syncthreads();
-
-    const UInt32 size = min(kBatch, part.end - begin);
-    pass.with_store<Bits, kGivesPositions>([&](const auto& put) {
-#pragma unroll 8
-      for (UInt32 slot = threadIdx.x; slot < size; slot += kSortDigits) {
-        const Bits key = batch[slot];
-        put(batch_to_tile[pass.digit(key)] + slot, key, kGivesPositions ? positions[slot] : 0);
-      }
-    });
+    for (UInt32 i = 0; i < kHeld; ++i) positions[slots[i]] = origins[i];
   }
+  __syncthreads();
+
+  const UInt32 size = min(kBatch, pass.length - begin);
+  pass.with_store<Bits, kGivesPositions>([&](const auto& put) {
+#pragma unroll 8
+    for (UInt32 slot = threadIdx.x; slot < size; slot += kSortDigits) {
+      const Bits key = batch[slot];
+      put(batch_to_tile[pass.digit(key)] + slot, key, kGivesPositions ? positions[slot] : 0);
+    }
+  });
 }
 
 }  // namespace headrace

@@ -6,14 +6,21 @@ namespace headrace {
 
 inline constexpr UInt32 kSortDigits = 256;
 
+/// How many keys a block of a GPU moves.
+HEADRACE_INLINE constexpr UInt32 radix_batch(UInt32 key_bytes) {
+  return key_bytes == 8 ? 2048 : 4096;
+}
+
 /// Moves the elements of dense lines into the order of one byte of their keys, and keeps ties as
-/// they are. Each line is cut into parts: first all parts count their digits, and then all move.
+/// they are. Each line is cut into parts: first all parts count their digits, then the counts
+/// become places, and then the elements move.
 struct RadixPass {
   const void* from;              // numbers in the first pass, and keys after it
   void* to;                      // numbers again in the last, unless positions are wanted
   const UInt32* positions_from;  // unused in the first pass
   void* positions_to;            // UInt32, but Int64 in the last pass; null if not wanted
   UInt32* counts;                // [line][part][digit]
+  UInt32* batch_counts;          // [line][batch][digit]: those in the earlier batches of the part
   KeyCode code;
   UInt32 length;
   UInt32 parts;

@@ -50,6 +50,7 @@ class CudaLongSort final : public CudaKernel {
       : recipe_(recipe),
         resident_blocks_(4 * device.cuda_traits().multiprocessors),
         count_(device.function(sort_source(recipe, "radix.cuh"), "count_digits")),
+        place_(device.function(sort_source(recipe, "radix.cuh"), "place_digits")),
         move_(device.function(sort_source(recipe, "radix.cuh"), "move_by_digit")) {}
 
   void enqueue(const Launch& launch, CudaStream& stream) const override {
@@ -57,9 +58,14 @@ class CudaLongSort final : public CudaKernel {
     for (const RadixPass& pass :
          recipe_.radix_passes(launch.inputs[0].data, launch.result.data, launch.scratch.data(),
                               lines, resident_blocks_)) {
-      const Grid grid{.blocks_x = lines * pass.parts, .threads_x = kSortDigits};
-      stream.call(count_, grid, KernelArguments() << pass);
-      stream.call(move_, grid, KernelArguments() << pass);
+      const auto call = [&](const CudaFunction& function, Index blocks_per_line) {
+        const auto blocks = static_cast<unsigned>(lines * blocks_per_line);
+        stream.call(function, {.blocks_x = blocks, .threads_x = kSortDigits},
+                    KernelArguments() << pass);
+      };
+      call(count_, pass.parts);
+      call(place_, 1);
+      call(move_, recipe_.batches());
     }
   }
 
@@ -67,6 +73,7 @@ class CudaLongSort final : public CudaKernel {
   SortRecipe recipe_;
   Index resident_blocks_;
   CudaFunction count_;
+  CudaFunction place_;
   CudaFunction move_;
 };
 

@@ -9,7 +9,7 @@
 namespace headrace {
 namespace {
 
-constexpr Index kPartUnit = 4096;
+constexpr Index kPartUnit = radix_batch(1);
 constexpr Index kMostParts = 1024;
 constexpr Index kAlignment = 256;
 constexpr Index kWordBytes = sizeof(UInt32);
@@ -19,12 +19,14 @@ struct RadixBuffers {
   Index keys;
   Index positions;
   Index counts;
+  Index batch_counts;
 
   RadixBuffers(const SortRecipe& recipe, Index lines)
       : keys(round_up(lines * recipe.length * size_of(recipe.dtype), kAlignment)),
         positions(round_up(lines * recipe.length * kWordBytes, kAlignment)),
         counts(std::min(lines + kMostParts, lines * ceil_div(recipe.length, kPartUnit)) *
-               kSortDigits * kWordBytes) {}
+               kSortDigits * kWordBytes),
+        batch_counts(lines * recipe.batches() * kSortDigits * kWordBytes) {}
 };
 
 }  // namespace
@@ -41,7 +43,8 @@ double SortRecipe::operations() const {
 
 Index SortRecipe::radix_bytes(Index lines) const {
   const RadixBuffers bytes(*this, lines);
-  return bytes.counts + (gives_positions ? (2 * bytes.keys) + bytes.positions : bytes.keys);
+  return bytes.counts + bytes.batch_counts +
+         (gives_positions ? (2 * bytes.keys) + bytes.positions : bytes.keys);
 }
 
 std::vector<RadixPass> SortRecipe::radix_passes(const void* values, void* result,
@@ -50,6 +53,7 @@ std::vector<RadixPass> SortRecipe::radix_passes(const void* values, void* result
   const RadixBuffers bytes(*this, lines);
   const auto claim = [&](Index size) -> void* { return std::exchange(scratch, scratch + size); };
   auto* counts = static_cast<UInt32*>(claim(bytes.counts));
+  auto* batch_counts = static_cast<UInt32*>(claim(bytes.batch_counts));
   const std::array keys{gives_positions ? claim(bytes.keys) : result, claim(bytes.keys)};
   const auto positions =
       gives_positions ? std::array{result, claim(bytes.positions)} : std::array<void*, 2>{};
@@ -65,6 +69,7 @@ std::vector<RadixPass> SortRecipe::radix_passes(const void* values, void* result
                       .positions_from = static_cast<UInt32*>(positions.at(1 - turn)),
                       .positions_to = positions.at(turn),
                       .counts = counts,
+                      .batch_counts = batch_counts,
                       .code = code(),
                       .length = static_cast<UInt32>(length),
                       .parts = static_cast<UInt32>(ceil_div(length, part_length)),

@@ -23,6 +23,7 @@ struct SortRecipe {
   }
   /// Too long to sort on chip. Such lines lie along the last axes, and go through scratch.
   [[nodiscard]] bool is_long() const { return length > network().items(); }
+  [[nodiscard]] Index batches() const { return ceil_div(length, radix_batch(size_of(dtype))); }
   [[nodiscard]] double operations() const;
 
   [[nodiscard]] Index scratch_bytes(Index lines) const {

@@ -22,7 +22,7 @@ std::vector<KeyDigit> digits_for(DType dtype, Index length, Index sought) {
   constexpr Index kWidest = 16;
   constexpr Index kNarrowest = 8;
   const Index line_bytes = length * size_of(dtype);
-  if (is_complex(dtype) || line_bytes <= kLongestSorted) return {};
+  if (is_complex(dtype) || sought == 0 || line_bytes <= kLongestSorted) return {};
 
   const Index room = std::max(std::min(line_bytes / 8, kModestTable), line_bytes / 256);
   const Index bits = 8 * size_of(dtype);

@@ -81,6 +81,7 @@ def test_awkward_values(calculator):
         "percentile(short, [0, 50, 100], 1)",
         "median(short, 1)",
         "percentile(flat, [0, 50, 100])",
+        "percentile(flat, [])",
         "median(flat > 0)",
     ]
     calculator.check(inputs, expressions, equal)
