@@ -46,7 +46,7 @@ struct GatherWalk {
       if (i == 0) found.count = row_length - (index * run_length);
       number = outer;
     }
-    if (found.count > run_length) found.count = run_length;
+    found.count = found.count < run_length ? found.count : run_length;
     return found;
   }
 

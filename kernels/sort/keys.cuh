@@ -20,20 +20,20 @@ struct KeyCode {
   template <class Bits>
   [[nodiscard]] HEADRACE_INLINE Bits encode(Bits bits) const {
     if (bits == static_cast<Bits>(also_zero)) bits = 0;
-    const auto key = static_cast<Bits>(bits ^ sign ^ (magnitude & all_if_highest(bits)));
+    const auto key = static_cast<Bits>(bits ^ sign ^ (magnitude & all_if_sign_set(bits)));
     return is_nan(bits) ? static_cast<Bits>(~0UL) : key;
   }
 
   template <class Bits>
   [[nodiscard]] HEADRACE_INLINE Bits decode(Bits key) const {
-    return static_cast<Bits>(key ^ sign ^ (magnitude & ~all_if_highest(key)));
+    return static_cast<Bits>(key ^ sign ^ (magnitude & ~all_if_sign_set(key)));
   }
 
  private:
   /// Without a branch, which random signs would defeat.
   template <class Bits>
-  static HEADRACE_INLINE Bits all_if_highest(Bits bits) {
-    return static_cast<Bits>(0 - (bits >> ((8 * sizeof(Bits)) - 1)));
+  [[nodiscard]] HEADRACE_INLINE Bits all_if_sign_set(Bits bits) const {
+    return static_cast<Bits>(0 - static_cast<Bits>(static_cast<Bits>(bits & sign) != 0));
   }
 };
 

@@ -35,7 +35,7 @@ Value average(const Call& call) {
   Graph& graph = call.graph;
   const Node* array = call.array("a");
   const auto fold = [&](std::string_view name, const Node* x) {
-    return call.numpy(name, {x, call["axis"], None{}, None{}, call["keepdims"]});
+    return call.numpy(name, {x, call["axis"].value(), None{}, None{}, call["keepdims"].value()});
   };
   const Node* mean = nullptr;
   const Node* total = nullptr;

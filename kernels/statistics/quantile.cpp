@@ -70,7 +70,8 @@ class Ranking {
 
   /// What NumPy gives where there are no elements: the mean of nothing.
   [[nodiscard]] const Node* of_nothing() const {
-    return call_->numpy("mean", {input_, (*call_)["axis"], None{}, None{}, (*call_)["keepdims"]});
+    return call_->numpy(
+        "mean", {input_, (*call_)["axis"].value(), None{}, None{}, (*call_)["keepdims"].value()});
   }
 
  private:
