@@ -29,8 +29,8 @@ def test_values_at_and_beside_every_edge(calculator, dtype):
     edges = np.histogram_bin_edges(np.zeros(1, dtype), 9973, ends)
     beside = [np.nextafter(edges, edges.dtype.type(way)) for way in (-np.inf, np.inf)]
     x = np.concatenate([edges, *beside, oracle.awkward_values(dtype)])
-    calls = [f"x, 9973, {ends}", f"x, 9973, float64({ends})", "edges, 9973", "x, edges[::3] ** 3"]
-    calculator.check({"x": x, "edges": edges}, both_results(calls), equal)
+    calls = [f"x, 9973, {ends}", f"x, 9973, float64({ends})", "edges, 9973", "x, cubes"]
+    calculator.check({"x": x, "edges": edges, "cubes": edges[::3] ** 3}, both_results(calls), equal)
 
 
 def test_few_and_many_bins_with_any_spread(calculator):
