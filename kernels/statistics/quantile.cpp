@@ -195,13 +195,12 @@ void add_quantiles(Catalog& catalog) {
       "These are exact, with NumPy's interpolation. `method` is `linear`, `lower`, `higher`, "
       "`nearest` or `midpoint`.\n\n"
       "Lines of up to 128 KiB, such as the pixels of a stack along `axis=0`, are sorted on the "
-      "device in one pass. Longer ones, and whole arrays, may be of any size. Each pass then "
-      "counts "
-      "up to 16 bits of their values, and nothing is copied. A line of 8 MiB or more takes one "
-      "pass for 8- "
-      "and 16-bit dtypes, two or three for 32-bit, and four to six for 64-bit. All the `q` of one "
-      "call share those passes, though hundreds may add to them. Complex lines are always sorted, "
-      "and so must fit on the device.");
+      "device in one pass. Longer ones, and whole arrays, may be of any size: each pass counts up "
+      "to 16 bits of their values, and nothing is copied. From 8 MiB up, a line takes one pass for "
+      "8- and 16-bit dtypes, two or three for 32-bit, and four to six for 64-bit. A shorter one "
+      "may take a pass for each byte, and any that fits in a tile takes one. All the `q` of a "
+      "call share those passes. Dozens of them can add passes, and where their counts would rival "
+      "the line it is sorted instead, as a complex one always is.");
   for (const bool skips_nan : {false, true}) {
     const std::string prefix = skips_nan ? "numpy.nan" : "numpy.";
     catalog.define(prefix + "median", kMedian, std::bind_front(median, skips_nan));

@@ -52,32 +52,28 @@ def _compare(
 
 
 def sorts(bench: Bench) -> Iterator[Figure]:
-    for title, rows in [("one line", 1), ("lines of 1,024", max(1, _elements(bench) // 1024))]:
-        x = _random(bench, "float32", rows)
-        yield from _compare(bench, f"sort, {title}", "sort(x)", lambda xp, x: xp.sort(x), x=x)
-        yield from _compare(
-            bench,
-            f"argsort, {title}",
-            "argsort(x)",
-            lambda xp, x: xp.argsort(x, kind="stable"),
-            x=x,
-        )
+    x = _random(bench, "float32")
+    yield from _compare(bench, "one line", "sort(x)", lambda xp, x: xp.sort(x), x=x)
+    yield from _compare(
+        bench, "argsort", "argsort(x)", lambda xp, x: xp.argsort(x, kind="stable"), x=x
+    )
+    x = _random(bench, "float32", max(1, _elements(bench) // 1024))
+    yield from _compare(bench, "lines of 1,024", "sort(x)", lambda xp, x: xp.sort(x), x=x)
 
 
 def medians(bench: Bench) -> Iterator[Figure]:
-    for dtype in ("uint16", "float32"):
-        for frames in (20, 2000):
-            x = _random(bench, dtype, frames)
-            title = f"{frames} frames of {dtype}"
-            yield from _compare(bench, title, "median(x, 0)", lambda xp, x: xp.median(x, 0), x=x)
-        yield from _compare(
-            bench,
-            f"two percentiles of all {dtype}",
-            "percentile(x, [1, 99])",
-            lambda xp, x: xp.percentile(x, [1, 99]),
-            1e-6,  # CuPy interpolates in another way
-            x=x,
-        )
+    for dtype, frames in [("uint16", 20), ("float32", 2000)]:
+        x = _random(bench, dtype, frames)
+        title = f"{frames} frames of {dtype}"
+        yield from _compare(bench, title, "median(x, 0)", lambda xp, x: xp.median(x, 0), x=x)
+    yield from _compare(
+        bench,
+        "two percentiles of all",
+        "percentile(x, [1, 99])",
+        lambda xp, x: xp.percentile(x, [1, 99]),
+        1e-6,  # CuPy interpolates in another way
+        x=x,
+    )
 
 
 def histograms(bench: Bench) -> Iterator[Figure]:
