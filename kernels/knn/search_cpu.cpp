@@ -75,7 +75,7 @@ void sieve_rows(const Round& round, ThreadPool& pool) {
     const auto queries = static_cast<blasint>(std::min(kSide, round.query_count - first_query));
     const auto rows = static_cast<blasint>(std::min(kSide, round.rows - first_row));
     const auto depth = static_cast<blasint>(round.dimension);
-    const float* biases = static_cast<const float*>(sieve.biases) + first_row;
+    const auto* biases = static_cast<const float*>(sieve.biases) + first_row;
     std::array<float, kSide * kSide> products;
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, queries, rows, depth, 1,
                 static_cast<const float*>(sieve.query_sketches) + (first_query * depth), depth,

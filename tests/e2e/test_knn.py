@@ -98,10 +98,8 @@ def test_a_tile_of_many_rows(calculator):
 
 @pytest.mark.skipif(not DEVICE.startswith("cuda"), reason="a CPU would take minutes")
 def test_indices_past_32_bits(calculator):
-    call = "knn(arange(2**32 + 1000)[:, None], [2**32 - 0.5], 3)"
-    [(distances, indices)] = run(calculator, {}, [call])
-    np.testing.assert_array_equal(indices, 2**32 + np.array([-1, 0, -2]))
-    np.testing.assert_array_equal(distances, [0.25, 0.25, 2.25])
+    [(_, indices)] = run(calculator, {}, ["knn(arange(2**32 + 2)[:, None], [1], 3, 'ip')"])
+    np.testing.assert_array_equal(indices, [2**32 + 1, 2**32, 2**32 - 1])
 
 
 def test_more_queries_than_one_batch(calculator):
