@@ -75,10 +75,12 @@ void add_binary_morphology(Catalog& catalog) {
       "input, structure=None, iterations=1, output=None, origin=0, mask=None, border_value=0, "
       "brute_force=False, *, axes=None";
   using enum Extreme;
-  catalog.define("scipy.ndimage.binary_erosion", kOnce, in_turn({least}),
-                 fmt::format("`iterations` is from 1 to {}: repeating until nothing changes is "
-                             "refused. The result is always bool.",
-                             kMostIterations));
+  catalog.define(
+      "scipy.ndimage.binary_erosion", kOnce, in_turn({least}),
+      fmt::format("`iterations` is from 1 to {}: repeating until nothing changes is "
+                  "refused. Each iteration takes as long as the first, unless the "
+                  "structure is a whole box and there is no mask. The result is always bool.",
+                  kMostIterations));
   catalog.define("scipy.ndimage.binary_dilation", kOnce, in_turn({greatest}));
   catalog.define("scipy.ndimage.binary_opening", kTwice, in_turn({least, greatest}));
   catalog.define("scipy.ndimage.binary_closing", kTwice, in_turn({greatest, least}));

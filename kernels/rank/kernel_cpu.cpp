@@ -71,7 +71,7 @@ void scan_windows(const Recipe& recipe, const Workspace& space, std::span<const 
 bool beats_sliding(const Recipe& recipe, const Interpreter& network) {
   const Index rows = recipe.box_volume() / recipe.axes.back().size;
   const double step = 0.045 * static_cast<double>(recipe.key_bytes());
-  return step * static_cast<double>(network.steps_per_result()) < 24.0 * static_cast<double>(rows);
+  return step * static_cast<double>(network.steps_per_result()) < 28.0 * static_cast<double>(rows);
 }
 
 class CpuRankKernel final : public CpuKernel {
