@@ -20,7 +20,8 @@ HEADRACE_INLINE Index index_within(Border border, Index index, Index extent) {
   if (border == Border::nearest || extent == 1) return index < 0 ? 0 : extent - 1;
   const Index repeats_edge = border == Border::reflect ? 1 : 0;
   const Index period = 2 * (extent - 1 + repeats_edge);
-  const Index phase = ((index % period) + period) % period;
+  Index phase = index < 0 ? -index - repeats_edge : index;
+  if (phase >= period) phase %= period;
   return phase < extent ? phase : period - repeats_edge - phase;
 }
 

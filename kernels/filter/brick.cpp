@@ -1,17 +1,22 @@
 #include "kernels/filter/brick.hpp"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <limits>
-#include <optional>
 #include <utility>
 
 namespace headrace::linear {
 namespace {
 
-constexpr Index kLinesWithoutConflicts = 16;
+constexpr unsigned kWarp = 32;
+constexpr Index kWideLines = 16;
 
 double real(Index count) { return static_cast<double>(count); }
+
+/// The rounds in which a block copies a layer, if `lanes` threads share each row.
+Index copy_rounds(const Layer& layer, int lanes) {
+  return ceil_div(layer.rows, kBrickThreads / lanes) * ceil_div(layer.columns, lanes);
+}
 
 /// Threads that slide along the first axis of the columns lie a row apart, so `is_padded` gives
 /// that axis an odd length, which spreads them over the banks.
@@ -24,6 +29,10 @@ Layer layer_of(const Shape& shape, Axis split, bool is_padded) {
   Layer layer{.rows = static_cast<int>(volume(shape) / inner(shape)),
               .columns = inner(shape),
               .pitch = inner(room)};
+  layer.lanes = static_cast<int>(std::bit_ceil(std::min<unsigned>(layer.columns, kWarp)));
+  for (int lanes = 2 * layer.lanes; lanes <= kBrickThreads; lanes *= 2) {
+    if (copy_rounds(layer, lanes) < copy_rounds(layer, layer.lanes)) layer.lanes = lanes;
+  }
   std::ranges::copy(shape, std::begin(layer.count));
   std::ranges::copy(c_strides(room), std::begin(layer.stride));
   return layer;
@@ -32,7 +41,7 @@ Layer layer_of(const Shape& shape, Axis split, bool is_padded) {
 BrickLayout layout_of(const Geometry& geometry, const Shape& brick) {
   const Stencil& stencil = geometry.stencil();
   const Axis last = std::ranges::max(geometry.passes());
-  const bool has_wide_lines = last + 1 < brick.size() && brick.back() >= kLinesWithoutConflicts;
+  const bool has_wide_lines = last + 1 < brick.size() && brick.back() >= kWideLines;
   const Axis split = has_wide_lines ? last + 1 : last;
   BrickLayout layout{
       .rank = static_cast<int>(brick.size()),
@@ -72,8 +81,22 @@ double moving_cost(const Layer& layer, const Shape& brick, const Shape& tile) {
     contiguous *= real(std::min(brick[axis], tile[axis]));
     if (brick[axis] < tile[axis]) break;
   }
-  return (real(layer.rows) * layer.columns * (9 + (160 / contiguous))) +
+  return (5 * real(kBrickThreads * copy_rounds(layer, layer.lanes))) +
+         (real(layer.rows) * layer.columns * 160 / contiguous) +
          (20 * real(layer.rows + layer.columns));
+}
+
+/// The most of the first threads that load from one bank at once, if each element takes one.
+Index bank_conflicts(const Brick& brick, int pass, Index banks) {
+  const BrickLayout& layout = brick.layout;
+  const Layer& to = layout.layers[pass + 1];
+  std::array<Index, kWarp> uses{};
+  for (int run = 0; run < std::min<Index>(banks, to.rows * to.columns / brick.run); ++run) {
+    ++uses.at(start_of_run(layout.rank, run, brick.run, layout.pass_axis[pass], std::data(to.count),
+                           std::data(layout.layers[pass].stride)) %
+              banks);
+  }
+  return std::ranges::max(uses);
 }
 
 double pass_cost(const Geometry& geometry, const Brick& brick, int pass) {
@@ -83,9 +106,7 @@ double pass_cost(const Geometry& geometry, const Brick& brick, int pass) {
   const Index results = Index{layer.rows} * layer.columns;
   const Index taps = geometry.piece()[along];
   const Index rows = stencil.weighting == Weighting::dense ? volume(geometry.piece()) / taps : 1;
-  // With few lines, a warp holds several runs of each, and even runs start in the same banks.
-  const Index lines = results / layer.count[along];
-  const Index conflicts = brick.run % 2 == 0 ? ceil_div(kLinesWithoutConflicts, lines) : 1;
+  const Index conflicts = bank_conflicts(brick, pass, Index{4} * kWarp / size_of(stencil.held));
   const Index accesses = (rows * (brick.run + taps)) + brick.run;
   const Index per_run = (rows * taps * brick.run) + (3 * accesses * conflicts) + 24;
   return real(round_up(results / brick.run, kBrickThreads / 4) * per_run) *

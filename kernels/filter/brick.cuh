@@ -23,6 +23,7 @@ struct Layer {
   int rows = 1;
   int columns = 1;
   int pitch = 1;
+  int lanes = 1;  // the threads that share a row, when it is copied
   int count[kMostAxes] = {};
   int stride[kMostAxes] = {};
 };
@@ -49,6 +50,12 @@ struct BrickLayout {
   int bytes = 0;
 };
 
+/// Divides a block's number by a multiplication.
+struct BlockDivisor {
+  unsigned value = 1;
+  UInt64 multiplier = ((UInt64{1} << 63U) / value) + 1;
+};
+
 /// The argument of a launch.
 struct BrickLaunch {
   const void* input = nullptr;
@@ -59,11 +66,27 @@ struct BrickLaunch {
   double reciprocal[kMostPasses] = {};
   TileAxis axes[kMostAxes] = {};
   // Along an axis, a block's brick is number blockIdx.x / block_stride % bricks.
-  unsigned block_stride[kMostAxes] = {};
-  unsigned bricks[kMostAxes] = {};
+  BlockDivisor block_stride[kMostAxes] = {};
+  BlockDivisor bricks[kMostAxes] = {};
   BrickLayout layout;
 };
 
 // NOLINTEND(*-avoid-c-arrays)
+
+/// Where a run starts, by `stride`. Runs are numbered by their lines first, and then along them.
+template <int kUnrolled = 1>
+HEADRACE_INLINE int start_of_run(int rank, unsigned run, int length, int along, const int* count,
+                                 const int* stride) {
+  unsigned offset = 0;
+#ifdef __CUDACC__
+#pragma unroll kUnrolled
+#endif
+  for (int axis = rank - 1; axis >= 0; --axis) {
+    if (axis == along) continue;
+    offset += run % count[axis] * stride[axis];
+    run /= count[axis];
+  }
+  return static_cast<int>(offset + (run * length * stride[along]));
+}
 
 }  // namespace headrace::linear

@@ -9,7 +9,7 @@ namespace headrace::linear {
 /// Lets four blocks share a multiprocessor of an H100.
 inline constexpr Index kBrickBytes = 55 * kKiB;
 
-/// The results that one block of threads, or one task of the CPU, computes.
+/// The results that one block of threads computes.
 struct Brick {
   Shape shape;
   int run = 0;  // the results that a thread makes at a time, along each pass's axis

@@ -15,6 +15,7 @@ class Geometry {
   [[nodiscard]] std::size_t rank() const { return window_.size(); }
   /// The axis along which each pass slides. For a dense window, that is its last.
   [[nodiscard]] const std::vector<Axis>& passes() const { return passes_; }
+  [[nodiscard]] const Shape& window() const { return window_; }
   /// The part of the window that is applied at a time. It never depends on the tiles.
   [[nodiscard]] const Shape& piece() const { return piece_; }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/device/cpu/cpu_device.hpp"
@@ -38,30 +39,68 @@ LongBox long_box_of(const Geometry& geometry, const Launch& launch) {
   return box;
 }
 
+constexpr Index kMostLanes = 256;
+
+/// Computes one span of `lanes` neighbouring lines. With one lane, the sums stay in registers.
+template <class T, Index kCapacity>
+[[gnu::flatten]] void walk_span(const LongBox box, Index outer, Index number, Index inner, Index lanes) {
+  const TileAxis& along = box.along;
+  const auto [start, low, high] = box.span(number);
+  const Index stride = along.result_stride;
+  const T* line = static_cast<const T*>(box.input) + (outer * box.input_line) + inner;
+  const Index base = (outer * along.count * stride) + inner;
+  const auto each_lane = [lanes](auto action) {
+    if constexpr (kCapacity == 1) return action(0);
+#pragma omp simd
+    for (Index lane = 0; lane < lanes; ++lane) action(lane);
+  };
+  std::array<double, kCapacity> sums{};
+  const auto add = [&](Index position) {
+    if (const int offset = along.input_offset(position); offset >= 0) {
+      each_lane([&](Index lane) { sums[lane] += line[offset + lane]; });
+    } else {
+      each_lane([&](Index lane) { sums[lane] += static_cast<T>(box.outside); });
+    }
+  };
+
+  for (Index position = start + along.size - 1; position >= low; --position) {
+    add(position);
+    if (position >= high) continue;
+    double* suffixes = box.suffixes + base + (position * stride);
+    each_lane([&](Index lane) { suffixes[lane] = sums[lane]; });
+  }
+  sums = {};
+  for (Index position = start; position < high; ++position) {
+    if (position > start) add(position + along.size - 1);
+    if (position < low) continue;
+    const double* suffixes = box.suffixes + base + (position * stride);
+    T* results = static_cast<T*>(box.result) + base + (position * stride);
+    each_lane([&](Index lane) {
+      results[lane] = static_cast<T>((suffixes[lane] + sums[lane]) / box.divisor);
+    });
+  }
+}
+
 template <class T>
 class CpuLongBox final : public CpuKernel {
  public:
   explicit CpuLongBox(const Stencil& stencil) : geometry_(stencil) {}
 
   void run(const Launch& launch, ThreadPool& pool) const override {
-    constexpr int kLanes = 16;
-    constexpr Index kResultsPerTask = Index{1} << 16;
+    constexpr Index kFewestLanes = 4;
+    constexpr Index kSumsPerTask = Index{1} << 16;
     const LongBox box = long_box_of(geometry_, launch);
     const Index inner = box.along.result_stride;
-    const Index groups = ceil_div(inner, kLanes);
+    const Index lanes = inner < kFewestLanes ? 1 : std::min(inner, kMostLanes);
+    const Index groups = ceil_div(inner, lanes);
     const Index walks = box.outer * box.spans * groups;
-    const Index per_task =
-        ceil_div(kResultsPerTask, box.along.size * std::min<Index>(inner, kLanes));
-    pool.parallel_for(ceil_div(walks, per_task), [&, box](Index task) {
+    const Index per_task = ceil_div(kSumsPerTask, box.along.size * lanes);
+    const auto walk_one = lanes == 1 ? walk_span<T, 1> : walk_span<T, kMostLanes>;
+    pool.parallel_for(ceil_div(walks, per_task), [&](Index task) {
       for (Index walk = task * per_task; walk < std::min(walks, (task + 1) * per_task); ++walk) {
-        const Index outer = walk / groups / box.spans;
-        const Index span = walk / groups % box.spans;
-        Index lane = walk % groups * kLanes;
-        if (lane + kLanes <= inner) {
-          box.walk<T, kLanes, 1>(outer, span, lane);
-        } else {
-          for (; lane < inner; ++lane) box.walk<T, 1, 1>(outer, span, lane);
-        }
+        const Index first = walk % groups * lanes;
+        walk_one(box, walk / groups / box.spans, walk / groups % box.spans, first,
+                 std::min(lanes, inner - first));
       }
     });
   }
@@ -88,7 +127,7 @@ class GpuLongBox final : public CudaKernel {
   static std::string source_of(DType dtype) {
     return fmt::format(R"(#include "kernels/filter/long_box.cuh"
 extern "C" __global__ void long_box(const __grid_constant__ headrace::linear::LongBox box) {{
-  headrace::linear::walk_thread<{}>(box);
+  headrace::linear::walk_span<{}>(box);
 }}
 )",
                        type_name(dtype));
@@ -108,15 +147,8 @@ class LongBoxOperator final : public Operator {
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel(Device& device,
-                                               const KernelSpec& spec) const override {
-    // Up to here a GPU adds each window afresh sooner than it can store and fetch the suffixes.
-    constexpr Index kLongestAddedAfresh = 256;
-    if (CudaDevice* cuda = device.cuda()) {
-      if (stencil_.windows[0].size <= kLongestAddedAfresh) {
-        return gpu_stencil(*cuda, stencil_, spec.largest.result);
-      }
-      return std::make_unique<GpuLongBox>(*cuda, stencil_);
-    }
+                                               const KernelSpec& /*spec*/) const override {
+    if (CudaDevice* cuda = device.cuda()) return std::make_unique<GpuLongBox>(*cuda, stencil_);
     if (stencil_.held == DType::float32) return std::make_unique<CpuLongBox<float>>(stencil_);
     return std::make_unique<CpuLongBox<double>>(stencil_);
   }
@@ -131,7 +163,7 @@ const Node* apply_long_box(Graph& graph, const std::string& name, const Stencil&
                            const Node* input) {
   constexpr double kOperations = 200;
   Signature signature = stencil.signature(name);
-  signature.operations = std::min(signature.operations, kOperations);
+  signature.operations = kOperations;
   return graph.apply(std::make_shared<LongBoxOperator>(std::move(signature), stencil), {input});
 }
 

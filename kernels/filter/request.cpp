@@ -37,7 +37,9 @@ Request Request::unrounded() const {
 
 const Node* Request::rounded(const Node* values) const {
   if (!is_inexact(dtype) && values->dtype != dtype) {
-    values = call->numpy("rint", {cast(call->graph, values, DType::float64)});
+    // Only a cast from a float saturates.
+    if (!is_inexact(values->dtype)) values = cast(call->graph, values, DType::float64);
+    values = call->numpy("rint", {values});
   }
   return cast(call->graph, values, dtype);
 }

@@ -12,7 +12,8 @@
 namespace headrace::linear {
 namespace {
 
-constexpr Index kLongestShortBox = 16;
+/// Up to here, adding each window afresh is quicker than running sums. It also needs no pieces.
+constexpr Index kLongestShortBox = 256;
 
 /// Consecutive passes that one operator makes.
 struct Stage {

@@ -8,7 +8,7 @@ namespace headrace::linear {
 
 /// sums[i] += weights[k] * line[(i + k) * stride], for k from 0 up to `taps`. Each element is
 /// loaded once, into a ring of registers.
-template <Weighting kWeighting, int kRun, class Sum, class Held>
+template <Weighting kWeighting, int kTurnsUnrolled, int kRun, class Sum, class Held>
 HEADRACE_INLINE void slide(Sum (&sums)[kRun], const Held* line, int stride, const Sum* weights,
                            int taps) {
   Sum ring[kRun];
@@ -27,6 +27,7 @@ HEADRACE_INLINE void slide(Sum (&sums)[kRun], const Held* line, int stride, cons
     }
   };
   const int whole_turns = taps / kRun * kRun;
+#pragma unroll kTurnsUnrolled
   for (int first = 0; first < whole_turns; first += kRun) turn(first, kRun);
   turn(whole_turns, taps - whole_turns);
 }
@@ -42,15 +43,5 @@ HEADRACE_INLINE void divide(Sum (&sums)[kRun], Sum divisor, Sum reciprocal) {
     sum = corrected == corrected ? corrected : rough;  // correcting an infinity gives NaN
   }
 }
-
-/// From global to shared memory, through no register.
-template <class T>
-HEADRACE_INLINE void start_copy(T* to, const T* from) {
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
-               "n"(sizeof(T)));
-}
-
-HEADRACE_INLINE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 }  // namespace headrace::linear

@@ -15,24 +15,47 @@ namespace {
 /// Smaller tiles share one kernel for each set of dtypes, which reads its layout at run time.
 constexpr Index kElementsWorthCompilingFor = Index{1} << 19;
 
+/// As few batches as the registers allow, and of even sizes.
+std::string batch_of(const Layer& layer, Index most_elements) {
+  const auto evened = [](Index rounds, Index most) {
+    return ceil_div(rounds, ceil_div(rounds, most));
+  };
+  const Index columns = evened(ceil_div(layer.columns, layer.lanes), most_elements);
+  const Index rows = ceil_div(layer.rows, kBrickThreads / layer.lanes);
+  return fmt::format("Batch<{}, {}>", evened(rows, most_elements / columns), columns);
+}
+
 std::string source_of(const Stencil& stencil, const Brick& brick, bool is_layout_constant) {
-  const auto members =
-      std::bit_cast<std::array<int, sizeof(BrickLayout) / sizeof(int)>>(brick.layout);
+  const BrickLayout& layout = brick.layout;
+  const auto members = std::bit_cast<std::array<int, sizeof layout / sizeof(int)>>(layout);
+  const auto batch = [&](int layer, DType dtype) {
+    return batch_of(layout.layers[layer], !is_layout_constant ? 1 : size_of(dtype) > 4 ? 16 : 32);
+  };
   return fmt::format(
       R"(#include "kernels/filter/stencil.cuh"
 using namespace headrace;
 using namespace headrace::linear;
-__device__ const BrickLayout kLayout{{{}}};
+__device__ constexpr BrickLayout kLayout{{{}}};
+struct Build {{
+  using In = {}; using Held = {}; using Sum = {}; using Out = {};
+  using Gathered = {}; using Scattered = {};
+  static constexpr Weighting kWeighting{{{}}};
+  static constexpr int kRun = {};
+  static constexpr bool kIsLayoutConstant = {};
+  static HEADRACE_INLINE const BrickLayout& layout(const BrickLaunch& launch) {{
+    return kIsLayoutConstant ? kLayout : launch.layout;
+  }}
+}};
 extern "C" __global__ void __launch_bounds__(kBrickThreads, 4)
 stencil(const __grid_constant__ BrickLaunch launch) {{
   extern __shared__ __align__(16) char shared[];
-  BrickFilter<Weighting{{{}}}, {}, {}, {}, {}, {}>(launch, {}, shared).run();
+  BrickFilter<Build>(launch, shared).run();
 }}
 )",
-      is_layout_constant ? fmt::to_string(fmt::join(members, ", ")) : "",
-      static_cast<int>(stencil.weighting), brick.run, type_name(stencil.input),
+      is_layout_constant ? fmt::to_string(fmt::join(members, ", ")) : "", type_name(stencil.input),
       type_name(stencil.held), type_name(stencil.sum), type_name(stencil.result),
-      is_layout_constant ? "kLayout" : "launch.layout");
+      batch(0, stencil.input), batch(layout.passes, stencil.result),
+      static_cast<int>(stencil.weighting), brick.run, is_layout_constant);
 }
 
 class GpuStencil final : public CudaKernel {
@@ -70,18 +93,18 @@ class GpuStencil final : public CudaKernel {
   /// those that share pages of memory. Counting first along axes with few bricks gives both.
   unsigned number_blocks(BrickLaunch& argument) const {
     constexpr unsigned kFew = 32;
+    const auto bricks = [&](Axis axis) {
+      return static_cast<unsigned>(ceil_div(argument.axes[axis].count, brick_.shape[axis]));
+    };
     AxisOrder order = c_order(geometry_.rank());
-    for (const Axis axis : order) {
-      argument.bricks[axis] = ceil_div(argument.axes[axis].count, brick_.shape[axis]);
-    }
     std::ranges::reverse(order);
-    std::ranges::stable_partition(order, [&](Axis axis) {
-      return argument.axes[axis].size > 1 && argument.bricks[axis] <= kFew;
-    });
+    std::ranges::stable_partition(
+        order, [&](Axis axis) { return argument.axes[axis].size > 1 && bricks(axis) <= kFew; });
     unsigned blocks = 1;
     for (const Axis axis : order) {
-      argument.block_stride[axis] = blocks;
-      blocks *= argument.bricks[axis];
+      argument.block_stride[axis] = {blocks};
+      argument.bricks[axis] = {bricks(axis)};
+      blocks *= bricks(axis);
     }
     return blocks;
   }
