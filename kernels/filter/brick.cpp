@@ -109,7 +109,7 @@ double pass_cost(const Geometry& geometry, const Brick& brick, int pass) {
   const Index conflicts = bank_conflicts(brick, pass, Index{4} * kWarp / size_of(stencil.held));
   const Index accesses = (rows * (brick.run + taps)) + brick.run;
   const Index per_run = (rows * taps * brick.run) + (3 * accesses * conflicts) + 24;
-  return real(round_up(results / brick.run, kBrickThreads / 4) * per_run) *
+  return real(round_up(results / brick.run, kBrickThreads / 2) * per_run) *
          (stencil.sum == DType::float64 ? 2 : 1);
 }
 

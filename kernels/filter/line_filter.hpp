@@ -13,7 +13,7 @@ inline constexpr Index kLineSlack = 8;
 
 /// On the CPU: to[i] = the sum of weight * from[i + offset] over the taps, over the divisor.
 /// Multiplications and additions never fuse, so every processor gives the same bits.
-template <class Sum>
+template <class Sum, bool kIsWeighted = true>
 struct LineFilter {
   struct Tap {
     Index offset = 0;
@@ -54,7 +54,8 @@ struct LineFilter {
   template <class T, int kLanes>
   struct Lanes {
     using Vector [[gnu::vector_size(kLanes * sizeof(T))]] = T;
-    using InMemory [[gnu::vector_size(kLanes * sizeof(T)), gnu::aligned(sizeof(T)), gnu::may_alias]] = T;
+    using InMemory
+        [[gnu::vector_size(kLanes * sizeof(T)), gnu::aligned(sizeof(T)), gnu::may_alias]] = T;
     Vector values;
 
     void load(const T* from) { values = *reinterpret_cast<const InMemory*>(from); }
@@ -88,7 +89,7 @@ struct LineFilter {
         each([&](Index i) {
           Lanes<Sum, kLanes> term;
           term.load(from + done + tap.offset + (i * kLanes));
-          sums[i].values += tap.weight * term.values;
+          sums[i].values += kIsWeighted ? tap.weight * term.values : term.values;
         });
       }
       if (divisor != 1) each([&](Index i) { sums[i].values /= divisor; });

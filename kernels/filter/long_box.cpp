@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <utility>
 
 #include "core/device/cpu/cpu_device.hpp"
@@ -41,44 +42,79 @@ LongBox long_box_of(const Geometry& geometry, const Launch& launch) {
 
 constexpr Index kMostLanes = 256;
 
+/// Positions whose elements are evenly spaced in the input tile.
+struct Stretch {
+  Index offset = 0;  // of the first; negative in a constant border
+  Index stride = 0;
+  Index count = 0;
+};
+
+/// As far as the next edge of the array, or of one of its reflections.
+Stretch stretch_at(const TileAxis& along, Index position, Index step) {
+  constexpr Index kEndless = std::numeric_limits<Index>::max();
+  const Index offset = along.input_offset(position);
+  if (along.border == Border::wrap) return {offset, step * along.input_stride, kEndless};
+  const Index index = along.first + position;
+  const bool reflects = along.border == Border::reflect || along.border == Border::mirror;
+  if (!reflects && (index < 0 || index >= along.extent)) {
+    const Index to_edge = step > 0 ? -index : index - along.extent + 1;
+    return {offset, 0, to_edge > 0 ? to_edge : kEndless};
+  }
+  const Index here = index_within(along.border, index, along.extent);
+  const Index direction = index_within(along.border, index + step, along.extent) - here;
+  const Index room = direction > 0 ? along.extent - 1 - here : here;
+  return {offset, direction * along.input_stride, direction == 0 ? 1 : room + 1};
+}
+
 /// Computes one span of `lanes` neighbouring lines. With one lane, the sums stay in registers.
 template <class T, Index kCapacity>
-[[gnu::flatten]] void walk_span(const LongBox box, Index outer, Index number, Index inner, Index lanes) {
-  const TileAxis& along = box.along;
-  const auto [start, low, high] = box.span(number);
+[[gnu::flatten]] void walk_span(const LongBox& box, Index outer, Index number, Index inner,
+                                Index lanes) {
+  const TileAxis along = box.along;
+  const LongBox::Span span = box.span(number);
   const Index stride = along.result_stride;
+  const double divisor = box.divisor;
   const T* line = static_cast<const T*>(box.input) + (outer * box.input_line) + inner;
   const Index base = (outer * along.count * stride) + inner;
-  const auto each_lane = [lanes](auto action) {
-    if constexpr (kCapacity == 1) return action(0);
+  double* suffixes = box.suffixes + base;
+  T* results = static_cast<T*>(box.result) + base;
+
+  const auto each_lane = [lanes](Index offset, auto action) {
+    if constexpr (kCapacity == 1) return action(0, offset);
 #pragma omp simd
-    for (Index lane = 0; lane < lanes; ++lane) action(lane);
+    for (Index lane = 0; lane < lanes; ++lane) action(lane, offset + lane);
   };
+  std::array<T, kCapacity> outside{};
+  outside.fill(static_cast<T>(box.outside));
   std::array<double, kCapacity> sums{};
-  const auto add = [&](Index position) {
-    if (const int offset = along.input_offset(position); offset >= 0) {
-      each_lane([&](Index lane) { sums[lane] += line[offset + lane]; });
-    } else {
-      each_lane([&](Index lane) { sums[lane] += static_cast<T>(box.outside); });
+  // Adds the elements from `position` up to `end`, and calls `use` after each.
+  const auto add = [&](Index position, Index end, Index step, auto use) {
+    while (position != end) {
+      const Stretch stretch = stretch_at(along, position, step);
+      const Index stop = position + (step * std::min(stretch.count, (end - position) * step));
+      const T* values = stretch.offset < 0 ? outside.data() : line + stretch.offset;
+      for (; position != stop; position += step, values += stretch.stride) {
+        each_lane(0, [&](Index lane, Index at) { sums[lane] += values[at]; });
+        use(position);
+      }
     }
   };
-
-  for (Index position = start + along.size - 1; position >= low; --position) {
-    add(position);
-    if (position >= high) continue;
-    double* suffixes = box.suffixes + base + (position * stride);
-    each_lane([&](Index lane) { suffixes[lane] = sums[lane]; });
-  }
-  sums = {};
-  for (Index position = start; position < high; ++position) {
-    if (position > start) add(position + along.size - 1);
-    if (position < low) continue;
-    const double* suffixes = box.suffixes + base + (position * stride);
-    T* results = static_cast<T*>(box.result) + base + (position * stride);
-    each_lane([&](Index lane) {
-      results[lane] = static_cast<T>((suffixes[lane] + sums[lane]) / box.divisor);
+  const auto ignore = [](Index /*position*/) {};
+  const auto finish = [&](Index position) {
+    each_lane(position * stride, [&](Index lane, Index at) {
+      results[at] = static_cast<T>((suffixes[at] + sums[lane]) / divisor);
     });
-  }
+  };
+
+  const Index reach = along.size - 1;
+  add(span.start + reach, span.high - 1, -1, ignore);
+  add(span.high - 1, span.low - 1, -1, [&](Index position) {
+    each_lane(position * stride, [&](Index lane, Index at) { suffixes[at] = sums[lane]; });
+  });
+  sums = {};
+  add(span.start + along.size, span.low + along.size, 1, ignore);
+  finish(span.low);
+  add(span.low + along.size, span.high + reach, 1, [&](Index end) { finish(end - reach); });
 }
 
 template <class T>

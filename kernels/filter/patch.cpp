@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <span>
 
@@ -12,16 +13,20 @@
 namespace headrace::linear {
 namespace {
 
+constexpr Index kShort = 16;  // elements that are not worth a call of their own
+
 /// Where the elements of a patch's rows lie in a row of the tile.
 struct Line {
   Line(const TileAxis& along, Index begin, Index end) {
     const bool wraps = along.border == Border::wrap;
     const Index inside_begin = wraps ? begin : std::clamp(-along.first, begin, end);
-    const Index inside_end = wraps ? end : std::clamp(along.extent - along.first, begin, end);
+    Index inside_end = wraps ? end : std::clamp(along.extent - along.first, begin, end);
+    if ((inside_end - inside_begin) * along.input_stride < kShort) inside_end = inside_begin;
     const auto list = [&](Index from, Index to, std::vector<int>& offsets) {
       for (Index position = from; position < to; ++position) {
         const int offset = along.input_offset(position);
-        for (int i = 0; i < along.input_stride; ++i) offsets.push_back(offset < 0 ? -1 : offset + i);
+        for (int i = 0; i < along.input_stride; ++i)
+          offsets.push_back(offset < 0 ? -1 : offset + i);
       }
     };
     list(begin, inside_begin, before);
@@ -60,6 +65,19 @@ Held* pick(const void* row, std::span<const int> offsets, Held outside, Held* to
   return to;
 }
 
+ScalarFunction::Loop conversion(DType from, DType to) {
+  return from == to ? nullptr : cast_function(from, to).loop;
+}
+
+template <class Held>
+void convert(ScalarFunction::Loop conversion, const void* from, void* to, Index count) {
+  if (conversion == nullptr) {
+    std::memcpy(to, from, count * sizeof(Held));
+  } else {
+    conversion(to, &from, count);
+  }
+}
+
 /// As std::rint, but the compiler vectorises it for any x86-64.
 template <class T>
 void round_to_nearest(std::span<T> values) {
@@ -77,14 +95,14 @@ template <Real Held>
 PatchCopier<Held>::PatchCopier(const Stencil& stencil)
     : input_(stencil.input),
       outside_(static_cast<Held>(stencil.outside)),
-      load_(cast_function(stencil.input, stencil.held)),
-      store_(cast_function(stencil.held, stencil.result)) {}
+      result_(stencil.result),
+      load_(conversion(stencil.input, stencil.held)),
+      store_(conversion(stencil.held, stencil.result)) {}
 
 template <Real Held>
 void PatchCopier<Held>::gather(const std::byte* input, const std::vector<TileAxis>& axes,
                                const Patch& patch, Held* to) const {
   // A short last axis with no window, such as an image's colours, is part of the line.
-  constexpr Index kShort = 16;
   const TileAxis& last = axes.back();
   const bool joins =
       axes.size() > 1 && last.size == 1 && last.count == patch.shape.back() && last.count < kShort;
@@ -100,8 +118,7 @@ void PatchCopier<Held>::gather(const std::byte* input, const std::vector<TileAxi
     }
     const std::byte* row = input + (offset * bytes);
     to = pick_border(row, line.before, outside_, to);
-    const void* inside = row + (line.inside_offset * bytes);
-    load_.loop(to, &inside, line.inside);
+    if (line.inside > 0) convert<Held>(load_, row + (line.inside_offset * bytes), to, line.inside);
     to = pick_border(row, line.after, outside_, to + line.inside);
   }
 }
@@ -109,18 +126,17 @@ void PatchCopier<Held>::gather(const std::byte* input, const std::vector<TileAxi
 template <Real Held>
 void PatchCopier<Held>::scatter(Held* values, const std::vector<TileAxis>& axes, const Patch& patch,
                                 std::byte* result) const {
-  if (!is_inexact(store_.result)) round_to_nearest(std::span(values, volume(patch.shape)));
+  if (!is_inexact(result_)) round_to_nearest(std::span(values, volume(patch.shape)));
   Strides strides;
   for (Axis axis = 0; axis < axes.size(); ++axis) {
-    strides.push_back(axes[axis].result_stride * size_of(store_.result));
+    strides.push_back(axes[axis].result_stride * size_of(result_));
     result += patch.corner[axis] * strides.back();
   }
   Axis along = axes.size() - 1;
   while (along > 0 && patch.shape[along] == axes[along].count) --along;
   const Index length = patch.shape[along] * axes[along].result_stride;
   for_each_row(patch.shape, along, strides, [&](Index offset) {
-    const void* from = values;
-    store_.loop(result + offset, &from, length);
+    convert<Held>(store_, values, result + offset, length);
     values += length;
   });
 }

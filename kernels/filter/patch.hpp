@@ -43,8 +43,9 @@ class PatchCopier {
  private:
   DType input_;
   Held outside_;
-  ScalarFunction load_;
-  ScalarFunction store_;
+  DType result_;
+  ScalarFunction::Loop load_;  // null where nothing changes
+  ScalarFunction::Loop store_;
 };
 
 }  // namespace headrace::linear

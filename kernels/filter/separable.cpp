@@ -12,16 +12,17 @@
 namespace headrace::linear {
 namespace {
 
-/// Up to here, adding each window afresh is quicker than running sums. It also needs no pieces.
-constexpr Index kLongestShortBox = 256;
-
 /// Consecutive passes that one operator makes.
 struct Stage {
   Stencil stencil;
   std::vector<double> weights;
 
+  /// Whether running sums are quicker than adding each window afresh. They suit the last axis
+  /// least. A shorter box also needs no pieces.
   [[nodiscard]] bool is_long_box() const {
-    return stencil.weighting == Weighting::box && stencil.windows[0].size > kLongestShortBox;
+    const Window& window = stencil.windows[0];
+    const Index longest = window.axis + 1 == stencil.shape.size() ? 1024 : 256;
+    return stencil.weighting == Weighting::box && window.size > longest;
   }
 };
 

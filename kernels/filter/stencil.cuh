@@ -88,8 +88,7 @@ class BrickFilter {
 #pragma unroll kUnrolled
       for (int axis = layout().rank - 1; axis >= 0; --axis) {
         if (is_row != (axis < layout().split)) continue;
-        const int offset =
-            offset_of(axis, corner(axis) + (rest % layer.count[axis]));
+        const int offset = offset_of(axis, corner(axis) + (rest % layer.count[axis]));
         total = offset < 0 || total < 0 ? kNowhere : total + offset;
         rest /= layer.count[axis];
       }
@@ -139,12 +138,12 @@ class BrickFilter {
       Sum sums[kRun];
 #pragma unroll
       for (int i = 0; i < kRun; ++i) sums[i] = is_first_piece ? 0 : results[i * to.stride[along]];
-#pragma unroll 1
+#pragma unroll Build::kRowsUnrolled
       for (int row = 0; row < rows; ++row) {
-        const int shift = kWeighting == Weighting::dense
-                              ? start_of(row, along, layout().piece, from.stride)
-                              : 0;
-        slide<kWeighting, kUnrolled>(sums, line + shift, from.stride[along], weights + (row * taps), taps);
+        const int shift =
+            kWeighting == Weighting::dense ? start_of(row, along, layout().piece, from.stride) : 0;
+        slide<kWeighting, kUnrolled>(sums, line + shift, from.stride[along], weights + (row * taps),
+                                     taps);
       }
       if (kWeighting == Weighting::box && launch_.divisor[pass] != 1) {
         divide<Sum>(sums, launch_.divisor[pass], launch_.reciprocal[pass]);

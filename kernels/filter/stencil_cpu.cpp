@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <memory>
 #include <numeric>
 
@@ -18,7 +17,8 @@ constexpr Index kCacheBytes = 128 * kKiB;
 template <class T>
 class LineBuffer {
  public:
-  explicit LineBuffer(Index size) : values_(std::make_unique_for_overwrite<Array>(size + kLineSlack)) {
+  explicit LineBuffer(Index size)
+      : values_(std::make_unique_for_overwrite<Array>(size + kLineSlack)) {
     std::fill_n(&values_[size], kLineSlack, T{});
   }
   [[nodiscard]] T* data() const { return values_.get(); }
@@ -28,40 +28,54 @@ class LineBuffer {
   std::unique_ptr<Array> values_;
 };
 
-/// Sums a box as sums of short groups, in about 2√size additions for each result.
+/// Sums a box from sums of 1, 4, 16, ... elements, in a time that grows as its size's logarithm.
 template <class Sum>
 class GroupedBox {
  public:
   GroupedBox(Index size, Index stride, Index count, Sum divisor)
-      : group_(std::lround(std::sqrt(size))),
-        count_(count),
-        elements_(count + ((size - 1) * stride)),
-        groups_(elements_ - ((group_ - 1) * stride)),
-        buffer_(elements_ + groups_) {
+      : count_(count), elements_(count + ((size - 1) * stride)) {
     copy_.taps = {{}};
-    for (Index i = 0; i < group_; ++i) sum_groups_.taps.push_back({i * stride});
-    Index i = 0;
-    for (; i + group_ <= size; i += group_) finish_.taps.push_back({elements_ + (i * stride)});
-    for (; i < size; ++i) finish_.taps.push_back({i * stride});
+    Index group = 1;
+    for (; 2 * kRadix * group <= size; group *= kRadix) {
+      Level& level = levels_.emplace_back();
+      for (Index i = 0; i < kRadix; ++i) level.sum.taps.push_back({i * group * stride});
+      level.count = elements_ - (((kRadix * group) - 1) * stride);
+    }
+    Index summed = 0;
+    for (Index level = std::ssize(levels_); level >= 0; --level, group /= kRadix) {
+      for (; summed + group <= size; summed += group) {
+        finish_.taps.push_back({(level * elements_) + (summed * stride)});
+      }
+    }
     finish_.divisor = divisor;
+    buffer_ = LineBuffer<Sum>((std::ssize(levels_) + 1) * elements_);
   }
 
   template <class Held>
   void operator()(const Held* from, Held* to) const {
-    copy_(from, buffer_.data(), elements_);
-    sum_groups_(buffer_.data(), buffer_.data() + elements_, groups_);
+    Sum* sums = buffer_.data();
+    copy_(from, sums, elements_);
+    for (const Level& level : levels_) {
+      level.sum(sums, sums + elements_, level.count);
+      sums += elements_;
+    }
     finish_(buffer_.data(), to, count_);
   }
 
  private:
-  Index group_;
+  static constexpr Index kRadix = 4;
+
+  struct Level {
+    LineFilter<Sum, false> sum;
+    Index count = 0;
+  };
+
   Index count_;
   Index elements_;
-  Index groups_;
-  LineBuffer<Sum> buffer_;  // the elements, and then the sum of the group that starts at each
-  LineFilter<Sum> copy_;
-  LineFilter<Sum> sum_groups_;
-  LineFilter<Sum> finish_;
+  LineBuffer<Sum> buffer_{0};  // the elements, then for each level the group that starts at each
+  LineFilter<Sum, false> copy_;
+  std::vector<Level> levels_;
+  LineFilter<Sum, false> finish_;
 };
 
 Shape position_of(Index offset, const Shape& shape) {
@@ -74,7 +88,8 @@ Shape position_of(Index offset, const Shape& shape) {
 
 /// Doubles whichever axis most lessens the work for each result, while the cache holds the brick.
 Shape brick_for(const Geometry& geometry, const Shape& largest) {
-  constexpr double kElementsPerRow = 64;  // that could be copied in the time that starting one takes
+  constexpr double kElementsPerRow =
+      64;  // that could be copied in the time that starting one takes
   const Shape tile = geometry.merged(largest);
   const auto staged = [&](const Shape& brick) { return geometry.layers(brick)[0]; };
   const auto work = [&](const Shape& brick) {
@@ -121,7 +136,8 @@ class CpuStencil final : public CpuKernel {
   void filter_brick(const Launch& launch, const std::vector<TileAxis>& axes,
                     const Patch& brick) const {
     std::vector<Shape> layers = geometry_.layers(brick.shape);
-    const std::array buffers{LineBuffer<Held>(volume(layers[0])), LineBuffer<Held>(volume(layers[1]))};
+    const std::array buffers{LineBuffer<Held>(volume(layers[0])),
+                             LineBuffer<Held>(volume(layers[1]))};
     const std::size_t passes = geometry_.passes().size();
     const Shape& window = geometry_.window();
     const auto* weights = reinterpret_cast<const Sum*>(launch.inputs.back().data);
@@ -182,7 +198,8 @@ class CpuStencil final : public CpuKernel {
         filter.taps.push_back({i * strides[along], weight});
       } else if (weight != 0) {
         filter.taps.push_back(
-            {std::inner_product(position.begin(), position.end(), strides.begin(), Index{0}), weight});
+            {std::inner_product(position.begin(), position.end(), strides.begin(), Index{0}),
+             weight});
       }
     }
     filter_rows([&](const Held* row, Held* results) { filter(row, results, length); });

@@ -14,6 +14,7 @@ namespace {
 
 /// Smaller tiles share one kernel for each set of dtypes, which reads its layout at run time.
 constexpr Index kElementsWorthCompilingFor = Index{1} << 19;
+constexpr int kMostUnrolledWeights = 128;
 
 /// As few batches as the registers allow, and of even sizes.
 std::string batch_of(const Layer& layer, Index most_elements) {
@@ -41,6 +42,7 @@ struct Build {{
   using Gathered = {}; using Scattered = {};
   static constexpr Weighting kWeighting{{{}}};
   static constexpr int kRun = {};
+  static constexpr int kRowsUnrolled = {};
   static constexpr bool kIsLayoutConstant = {};
   static HEADRACE_INLINE const BrickLayout& layout(const BrickLaunch& launch) {{
     return kIsLayoutConstant ? kLayout : launch.layout;
@@ -55,7 +57,9 @@ stencil(const __grid_constant__ BrickLaunch launch) {{
       is_layout_constant ? fmt::to_string(fmt::join(members, ", ")) : "", type_name(stencil.input),
       type_name(stencil.held), type_name(stencil.sum), type_name(stencil.result),
       batch(0, stencil.input), batch(layout.passes, stencil.result),
-      static_cast<int>(stencil.weighting), brick.run, is_layout_constant);
+      static_cast<int>(stencil.weighting), brick.run,
+      is_layout_constant && layout.weights <= kMostUnrolledWeights ? layout.weights : 1,
+      is_layout_constant);
 }
 
 class GpuStencil final : public CudaKernel {
