@@ -8,6 +8,7 @@
 namespace headrace::linear {
 namespace {
 
+constexpr Index kBrickBytes = 55 * kKiB;  // four blocks share a multiprocessor of an H100
 constexpr unsigned kWarp = 32;
 constexpr Index kWideLines = 16;
 
@@ -127,7 +128,7 @@ Brick assessed(const Geometry& geometry, const Shape& tile, const Shape& shape, 
 }
 
 /// From the smallest brick, doubles whichever axis gains most.
-Brick grown(const Geometry& geometry, const Shape& tile, int run, Index most_bytes) {
+Brick grown(const Geometry& geometry, const Shape& tile, int run) {
   Shape unit(tile.size(), 1);
   for (const Axis axis : geometry.passes()) unit[axis] = run;
   for (Brick best = assessed(geometry, tile, unit, run);;) {
@@ -136,7 +137,7 @@ Brick grown(const Geometry& geometry, const Shape& tile, int run, Index most_byt
       Shape shape = from;
       shape[axis] = std::min(2 * shape[axis], round_up(tile[axis], unit[axis]));
       Brick trial = assessed(geometry, tile, shape, run);
-      if (trial.layout.bytes <= most_bytes && trial.cost < best.cost) best = std::move(trial);
+      if (trial.layout.bytes <= kBrickBytes && trial.cost < best.cost) best = std::move(trial);
     }
     if (best.shape == from) return best;
   }
@@ -145,8 +146,7 @@ Brick grown(const Geometry& geometry, const Shape& tile, int run, Index most_byt
 /// For each result of the whole array, in the time of an instruction.
 double time_of(const Stencil& stencil) {
   constexpr double kInstructionsPerByte = 11;  // that a GPU issues while its memory moves one
-  const Brick brick =
-      choose_brick(Geometry(stencil), stencil.shape, possible_runs(stencil), kBrickBytes);
+  const Brick brick = choose_brick(Geometry(stencil), stencil.shape, possible_runs(stencil));
   if (brick.layout.bytes > kBrickBytes) return std::numeric_limits<double>::infinity();
   return std::max(brick.cost, kInstructionsPerByte * 2 * real(size_of(stencil.held)));
 }
@@ -157,13 +157,12 @@ std::vector<int> possible_runs(const Stencil& stencil) {
   return stencil.sum == DType::float64 ? std::vector{8, 7, 4} : std::vector{16, 15, 8, 4};
 }
 
-Brick choose_brick(const Geometry& geometry, const Shape& tile, const std::vector<int>& runs,
-                   Index most_bytes) {
+Brick choose_brick(const Geometry& geometry, const Shape& tile, const std::vector<int>& runs) {
   const Shape counts = geometry.merged(tile);
-  Brick best = grown(geometry, counts, runs.back(), most_bytes);
+  Brick best = grown(geometry, counts, runs.back());
   for (std::size_t i = 0; i + 1 < runs.size(); ++i) {
-    Brick trial = grown(geometry, counts, runs[i], most_bytes);
-    if (trial.layout.bytes <= most_bytes && trial.cost < best.cost) best = std::move(trial);
+    Brick trial = grown(geometry, counts, runs[i]);
+    if (trial.layout.bytes <= kBrickBytes && trial.cost < best.cost) best = std::move(trial);
   }
   return best;
 }

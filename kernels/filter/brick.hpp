@@ -6,9 +6,6 @@
 
 namespace headrace::linear {
 
-/// Lets four blocks share a multiprocessor of an H100.
-inline constexpr Index kBrickBytes = 55 * kKiB;
-
 /// The results that one block of threads computes.
 struct Brick {
   Shape shape;
@@ -20,9 +17,8 @@ struct Brick {
 /// The runs that registers have room for. The last is the shortest.
 std::vector<int> possible_runs(const Stencil& stencil);
 
-/// The cheapest within `most_bytes` for tiles of this shape. If none is, the smallest.
-Brick choose_brick(const Geometry& geometry, const Shape& tile, const std::vector<int>& runs,
-                   Index most_bytes);
+/// The cheapest for tiles of this shape that leaves room for other blocks, or else the smallest.
+Brick choose_brick(const Geometry& geometry, const Shape& tile, const std::vector<int>& runs);
 
 /// Whether the stencil's passes are quicker in one kernel than with the first on its own.
 bool is_worth_fusing(const Stencil& stencil);

@@ -84,25 +84,30 @@ template <class T, Index kCapacity>
 #pragma omp simd
     for (Index lane = 0; lane < lanes; ++lane) action(lane, offset + lane);
   };
-  std::array<T, kCapacity> outside{};
-  outside.fill(static_cast<T>(box.outside));
   std::array<double, kCapacity> sums{};
   // Adds the elements from `position` up to `end`, and calls `use` after each.
   const auto add = [&](Index position, Index end, Index step, auto use) {
     while (position != end) {
       const Stretch stretch = stretch_at(along, position, step);
       const Index stop = position + (step * std::min(stretch.count, (end - position) * step));
-      const T* values = stretch.offset < 0 ? outside.data() : line + stretch.offset;
-      for (; position != stop; position += step, values += stretch.stride) {
-        each_lane(0, [&](Index lane, Index at) { sums[lane] += values[at]; });
-        use(position);
+      const auto walk = [&](auto value_at) {
+        for (Index offset = stretch.offset; position != stop; position += step) {
+          each_lane(offset, [&](Index lane, Index at) { sums[lane] += value_at(at); });
+          use(position);
+          offset += stretch.stride;
+        }
+      };
+      if (stretch.offset < 0) {
+        walk([outside = box.outside](Index /*at*/) { return outside; });
+      } else {
+        walk([line](Index at) { return static_cast<double>(line[at]); });
       }
     }
   };
   const auto ignore = [](Index /*position*/) {};
   const auto finish = [&](Index position) {
     each_lane(position * stride, [&](Index lane, Index at) {
-      results[at] = static_cast<T>((suffixes[at] + sums[lane]) / divisor);
+      results[at] = mean_of<T>(suffixes[at] + sums[lane], divisor);
     });
   };
 
@@ -149,7 +154,7 @@ class GpuLongBox final : public CudaKernel {
  public:
   GpuLongBox(CudaDevice& device, const Stencil& stencil)
       : geometry_(stencil),
-        function_(device.function({source_of(stencil.held), embedded_headers()}, "long_box")) {}
+        function_(device.function({source_of(stencil.input), embedded_headers()}, "long_box")) {}
 
   void enqueue(const Launch& launch, CudaStream& stream) const override {
     constexpr unsigned kThreads = 64;
@@ -183,10 +188,21 @@ class LongBoxOperator final : public Operator {
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> kernel(Device& device,
-                                               const KernelSpec& /*spec*/) const override {
-    if (CudaDevice* cuda = device.cuda()) return std::make_unique<GpuLongBox>(*cuda, stencil_);
-    if (stencil_.held == DType::float32) return std::make_unique<CpuLongBox<float>>(stencil_);
-    return std::make_unique<CpuLongBox<double>>(stencil_);
+                                               const KernelSpec& spec) const override {
+    if (CudaDevice* cuda = device.cuda()) {
+      // Up to here a GPU adds each window afresh, and in one piece, sooner than it keeps running
+      // sums. Along the last axis, those would not coalesce.
+      const Window& window = stencil_.windows[0];
+      const Index longest = window.axis + 1 == stencil_.shape.size() ? 1024 : 256;
+      if (window.size <= longest) return gpu_stencil(*cuda, stencil_, spec.largest.result);
+      return std::make_unique<GpuLongBox>(*cuda, stencil_);
+    }
+    return visit_dtype(stencil_.input, [&]<class T>() -> std::unique_ptr<Kernel> {
+      if constexpr (Real<T> || (Integer<T> && sizeof(T) <= 2)) {
+        return std::make_unique<CpuLongBox<T>>(stencil_);
+      }
+      return nullptr;
+    });
   }
 
  private:

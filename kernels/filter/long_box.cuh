@@ -1,14 +1,15 @@
 #pragma once
 
 #include "kernels/filter/tile_axis.cuh"
+#include "kernels/scalar/cast.cuh"
 
 namespace headrace::linear {
 
 /// Box sums over dense tiles seen as [outer][along][inner], along the middle axis.
 ///
 /// The axis is cut into spans of the window's size, so each window is the end of one span and the
-/// start of the next: two running sums that hold nothing from outside it. Spans are counted from the
-/// array's start, and afresh each time that a tile wraps round, so the tiling cannot show.
+/// start of the next: two running sums that hold nothing from outside it. Spans are counted from
+/// the array's start, and afresh each time that a tile wraps round, so the tiling cannot show.
 struct LongBox {
   /// By position in the tile: where a span starts, and which of its results the tile has.
   struct Span {
@@ -44,6 +45,13 @@ struct LongBox {
   }
 };
 
+template <class T>
+HEADRACE_INLINE T mean_of(double sum, double divisor) {
+  // Adding this rounds to a whole number, with no call on any processor.
+  constexpr double kShift = 0x1.8p52;
+  return scalar::cast<T>(Integer<T> ? (sum / divisor + kShift) - kShift : sum / divisor);
+}
+
 #ifdef __CUDACC__
 /// Gives `use` the running sum at each of `count` positions, plus what `extra` has for it. Several
 /// loads are in flight at once.
@@ -59,12 +67,12 @@ HEADRACE_INLINE void scan(const LongBox& box, const T* line, int position, int c
     double extras[kBatch];
     for (int i = 0; i < kBatch; ++i) offsets[i] = box.along.input_offset(at(i));
     for (int i = 0; i < kBatch; ++i) {
-      values[i] = offsets[i] < 0 ? static_cast<T>(box.outside) : line[offsets[i]];
+      values[i] = line[max(offsets[i], 0)];
       extras[i] = extra(at(i));
     }
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) {
-      sum += values[i];
+      sum += offsets[i] < 0 ? box.outside : values[i];
       if (i < count) use(at(i), sum + extras[i]);
     }
   }
@@ -84,7 +92,7 @@ HEADRACE_INLINE void walk_span(const LongBox& box) {
   const unsigned base = (outer * box.along.count * stride) + (thread % stride);
   double* suffixes = box.suffixes + base;
   const auto finish = [&](int position, double sum) {
-    static_cast<T*>(box.result)[base + (position * stride)] = static_cast<T>(sum / box.divisor);
+    static_cast<T*>(box.result)[base + (position * stride)] = mean_of<T>(sum, box.divisor);
   };
 
   const int last = span.start + size - 1;

@@ -4,8 +4,10 @@
 
 namespace headrace::linear {
 
-/// A box along one axis, in a time that does not grow with its size. The stencil's input and result
-/// are of its working type, and it sums in float64.
+inline bool is_short_integer(DType dtype) { return is_integer(dtype) && size_of(dtype) <= 2; }
+
+/// A box along one axis, in a time that does not grow with its size. The stencil sums in float64,
+/// and its input and result have one dtype: float32, float64 or a short integer.
 const Node* apply_long_box(Graph& graph, const std::string& name, const Stencil& stencil,
                            const Node* input);
 

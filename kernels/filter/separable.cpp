@@ -12,17 +12,15 @@
 namespace headrace::linear {
 namespace {
 
+constexpr Index kLongestShortBox = 48;
+
 /// Consecutive passes that one operator makes.
 struct Stage {
   Stencil stencil;
   std::vector<double> weights;
 
-  /// Whether running sums are quicker than adding each window afresh. They suit the last axis
-  /// least. A shorter box also needs no pieces.
   [[nodiscard]] bool is_long_box() const {
-    const Window& window = stencil.windows[0];
-    const Index longest = window.axis + 1 == stencil.shape.size() ? 1024 : 256;
-    return stencil.weighting == Weighting::box && window.size > longest;
+    return stencil.weighting == Weighting::box && stencil.windows[0].size > kLongestShortBox;
   }
 };
 
@@ -83,9 +81,11 @@ const Node* apply_stages(const Request& request, std::vector<Stage> stages) {
     // One name for a family, so that its 1-D and N-D forms give the same node.
     const std::string name = stage.weights.empty() ? "uniform_filter" : "separable filter";
     if (stage.is_long_box()) {
-      stencil.input = stencil.result = stencil.held;
+      const bool needs_no_cast =
+          stages.size() == 1 && is_short_integer(x->dtype) && x->dtype == request.dtype;
+      stencil.input = stencil.result = needs_no_cast ? x->dtype : stencil.held;
       stencil.sum = DType::float64;
-      x = apply_long_box(graph, name, stencil, cast(graph, x, stencil.held));
+      x = apply_long_box(graph, name, stencil, cast(graph, x, stencil.input));
     } else {
       stencil.input = x->dtype;
       stencil.result = &stage == &stages.back() ? request.dtype : stencil.held;

@@ -69,7 +69,7 @@ class GpuStencil final : public CudaKernel {
     const bool is_large = volume(largest) >= kElementsWorthCompilingFor;
     std::vector<int> runs = possible_runs(stencil);
     if (!is_large) runs = {runs.back()};
-    brick_ = choose_brick(geometry_, largest, runs, kBrickBytes);
+    brick_ = choose_brick(geometry_, largest, runs);
     function_ =
         device.function({source_of(stencil, brick_, is_large), embedded_headers()}, "stencil");
   }

@@ -42,7 +42,7 @@ def random_filter(choose, shape):
         f"gaussian_laplace(x, {each([0.7, 1])}, mode={each(MODES)}, axes={axes}, truncate=2",
         f"gaussian_gradient_magnitude(x, 0.8, mode={each(MODES)}, axes={axes}, radius=1",
         f"uniform_filter(x, {sizes}, mode={each(MODES)}, origin={origins}, axes={axes}",
-        f"uniform_filter1d(x, {choose.randint(17, 40)}, {axes[0]}, mode={mode}, origin=-5",
+        f"uniform_filter1d(x, {choose.randint(12, 90)}, {axes[0]}, mode={mode}, origin=-5",
         f"{choose.choice(['sobel', 'prewitt'])}(x, {axes[0]}, mode={each(MODES, rank)}",
         f"laplace(x, mode={each(MODES)}, axes={axes}",
         *(
@@ -167,6 +167,9 @@ def test_long_windows(calculator, mode):
         "uniform_filter(x, (301, 18), origin=(-150, 3)",
         "uniform_filter(x, (1000, 1)",
         "uniform_filter(u, (3, 257)",
+        "uniform_filter1d(u, 1100",
+        "uniform_filter1d(u[:, :40], 300, 0",
+        "uniform_filter1d(x[:, :2], 47, 0",
         "uniform_filter(u, (40, 100), output=float64",
     ]
     check(calculator, inputs, [f"{call}, mode='{mode}', cval=2)" for call in calls])

@@ -39,6 +39,7 @@ def test_a_nan_reaches_exactly_the_windows_that_hold_it(calculator, options):
         "gaussian_filter(x, (0, 3), order=1)": 25,
         "uniform_filter(x, 5)": 25,
         "uniform_filter(x, (20, 300))": 6000,
+        "uniform_filter1d(x[18:23].ravel(), 1500)": 1500,
         "sobel(x)": 9,
         "laplace(x)": 5,
         "correlate1d(x, [1, 0, 1])": 3,
@@ -66,9 +67,9 @@ def test_a_nan_reaches_exactly_the_windows_that_hold_it(calculator, options):
                 "gaussian_laplace(x, 1)",
                 "correlate(x, x[:4, :3])",
                 "uniform_filter(x, (3, 4))",
-                "uniform_filter(float64(x) / 3, (1, 19))",
+                "uniform_filter(float64(x) / 3, (1, 67))",
                 "uniform_filter(float64(x) / 3, (18, 1), mode='constant')",
-                "sobel(uniform_filter1d(float64(x) / 3, 260, mode='wrap'), mode='wrap')",
+                "sobel(uniform_filter1d(float64(x.reshape(-1, 11)) / 3, 260, 0, mode='wrap'), mode='wrap')",
             ],
         ),
         (
@@ -128,7 +129,7 @@ def test_the_kernels_under_compute_sanitizer(setting, tmp_path):
         "gaussian_filter(x, 0.6, mode='constant')",
         "gaussian_filter(u, 1, mode='wrap')",
         "correlate(x[:5, :9], x[:7, :7, :7])",
-        "uniform_filter(x[0], (3, 300))",
+        "uniform_filter(x[0], (300, 3))",
     ]
     if setting[1] == "4MiB" and setting[0] != "racecheck":
         inputs["large"] = data("float32", (731, 733))
