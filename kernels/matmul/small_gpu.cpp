@@ -56,19 +56,21 @@ double cost_of(const SmallLayout& layout, DType dtype) {
 }
 
 SmallLayout best_layout(const ProductForm& form, const Gemm& gemm) {
-  constexpr int kMostLines = 8;
+  constexpr Index kMostLines = 8;
+  // Between them, these admit the largest matrices of the widest dtype.
   constexpr int kMostSumBytes = 288;
+  constexpr int kMostThreads = 576;
   const Index element = size_of(form.dtype);
   SmallLayout best{};
   double least = std::numeric_limits<double>::infinity();
   // More rows than the other side has lines would save few reads, and leave few threads to load.
-  const Index most = std::min<Index>({gemm.m, gemm.n, kMostLines});
+  const Index most = std::min({gemm.m, gemm.n, kMostLines});
   for (int rows = 1; rows <= most; ++rows) {
     for (int columns = 1; columns <= most; ++columns) {
       const SmallLayout layout = layout_with(form, gemm, rows, columns);
       const bool writes_sectors = columns == 1 || layout.b.threads * element >= kSectorBytes;
       if (!writes_sectors || rows * columns * element > kMostSumBytes) continue;
-      if (form.is_gram && rows != columns) continue;
+      if (layout.threads() > kMostThreads || (form.is_gram && rows != columns)) continue;
       if (const double cost = cost_of(layout, form.dtype); cost < least) {
         least = cost;
         best = layout;

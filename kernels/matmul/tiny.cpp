@@ -1,6 +1,8 @@
 #include "kernels/matmul/tiny.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include "kernels/scalar/arithmetic.cuh"
@@ -16,39 +18,50 @@ T element(const Factor& factor, const T* matrix, Index row, Index column) {
   return factor.conjugated ? scalar::conjugate(value) : value;
 }
 
-template <Real T, std::size_t kColumns>
-void add_multiple(std::array<T, kColumns>& sums, T factor, const void* row) {
-#pragma GCC unroll 16
-  for (std::size_t j = 0; j < kColumns; ++j) sums[j] += factor * static_cast<const T*>(row)[j];
-}
-
-/// A row of the result, which stays in registers.
+/// A row of the result, in vector registers as far as it fills them.
 template <class T, int kColumns>
 struct RowSums {
-  std::array<T, kColumns> sums{};
+  using Vector [[gnu::vector_size(16)]] = T;
+  static constexpr int kLanes = sizeof(Vector) / sizeof(T);
+  static constexpr int kVectors = kColumns / kLanes;
 
-  void add(T factor, const T* row) { add_multiple(sums, factor, row); }
-  [[nodiscard]] T at(int column) const { return sums[column]; }
+  Vector vectors[kVectors + 1]{};  // NOLINT(*-c-arrays): std::array would drop the attribute
+  std::array<T, kLanes> rest{};
+
+  void add(T factor, const T* row) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kVectors; ++i) {
+      Vector values;
+      std::memcpy(&values, row + (i * kLanes), sizeof values);
+      vectors[i] += factor * values;
+    }
+#pragma GCC unroll 4
+    for (int j = kVectors * kLanes; j < kColumns; ++j) rest[j % kLanes] += factor * row[j];
+  }
+  [[nodiscard]] T at(int column) const {
+    const int lane = column % kLanes;
+    return column < kVectors * kLanes ? vectors[column / kLanes][lane] : rest[lane];
+  }
 };
 
 /// Each part of a factor scales a whole row, so that the loop needs no shuffles.
 template <class T, int kColumns>
 struct RowSums<Complex<T>, kColumns> {
-  std::array<T, 2 * kColumns> by_re{};
-  std::array<T, 2 * kColumns> by_im{};
+  RowSums<T, 2 * kColumns> by_re;
+  RowSums<T, 2 * kColumns> by_im;
 
   void add(Complex<T> factor, const Complex<T>* row) {
-    add_multiple(by_re, factor.re, row);
-    add_multiple(by_im, factor.im, row);
+    by_re.add(factor.re, reinterpret_cast<const T*>(row));
+    by_im.add(factor.im, reinterpret_cast<const T*>(row));
   }
   [[nodiscard]] Complex<T> at(int column) const {
     const int re = 2 * column;
-    return {by_re[re] - by_im[re + 1], by_re[re + 1] + by_im[re]};
+    return {by_re.at(re) - by_im.at(re + 1), by_re.at(re + 1) + by_im.at(re)};
   }
 };
 
 template <class T, int kColumns>
-void multiply_tiny(const Gemm& given) {
+[[gnu::flatten]] void multiply_tiny(const Gemm& given) {
   const Gemm gemm = given;  // so that no store can seem to change it
   T* result = reinterpret_cast<T*>(gemm.to);
   std::array<T, kLongestSide * kColumns> turned{};
@@ -75,23 +88,16 @@ TinyProducts loop_for(Index columns, std::integer_sequence<int, kIndex...>) {
   return std::array{multiply_tiny<T, kIndex + 1>...}.at(columns - 1);
 }
 
-template <class T>
-TinyProducts loop_for(const Gemm& gemm) {
-  // Past this, BLAS's wider vectors win.
-  constexpr int kMostColumns = kSame<T, Complex<double>> ? 6 : kLongestSide;
-  if (gemm.n > kMostColumns) return nullptr;
-  return loop_for<T>(gemm.n, std::make_integer_sequence<int, kMostColumns>());
-}
-
 }  // namespace
 
 TinyProducts tiny_products_for(const Gemm& gemm) {
   if (gemm.batch == 1 || gemm.carried != nullptr) return nullptr;
-  if (gemm.m > kLongestSide || gemm.k > kLongestSide) return nullptr;
-  if (gemm.dtype == DType::float32) return loop_for<float>(gemm);
-  if (gemm.dtype == DType::float64) return loop_for<double>(gemm);
-  if (gemm.dtype == DType::complex64) return loop_for<Complex<float>>(gemm);
-  if (gemm.dtype == DType::complex128) return loop_for<Complex<double>>(gemm);
+  if (std::max({gemm.m, gemm.n, gemm.k}) > kLongestSide) return nullptr;
+  constexpr auto kWidths = std::make_integer_sequence<int, kLongestSide>();
+  if (gemm.dtype == DType::float32) return loop_for<float>(gemm.n, kWidths);
+  if (gemm.dtype == DType::float64) return loop_for<double>(gemm.n, kWidths);
+  if (gemm.dtype == DType::complex64) return loop_for<Complex<float>>(gemm.n, kWidths);
+  if (gemm.dtype == DType::complex128) return loop_for<Complex<double>>(gemm.n, kWidths);
   return nullptr;
 }
 

@@ -88,6 +88,13 @@ def test_long_sums_are_made_in_parts_and_segments(calculator, dtype, options):
     calculator.check(inputs, expressions, equal, **options)
 
 
+def test_a_long_product_divides_into_segments(calculator):
+    inputs = whole_numbers("float16", 2, x=(70_001, 10))
+    case = Case.of(inputs, ["x[:, :9].T @ x[:, 1:]"], chunk="8KiB")
+    assert calculator.client.call("plan", job=calculator.job(case))["passes"][0]["segments"] > 1
+    case.verify(calculator.run(case), case.expected(), equal)
+
+
 @pytest.mark.parametrize("options", [{}, {"chunk": "2KiB"}], ids=["whole", "tiled"])
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
 def test_16_bit_floats_are_summed_in_float32_and_rounded_once(calculator, dtype, options):
@@ -135,6 +142,7 @@ SMALL = [
     ("complex64", 4, 3, 2),
     ("complex64", 80, 80, 80),
     ("complex128", 96, 91, 37),
+    ("complex128", 92, 50, 3),
     ("float16", 5, 6, 7),
 ]
 
@@ -146,6 +154,17 @@ def test_batches_of_small_matrices(calculator, dtype, m, n, k):
     expressions = ["a @ b", "b.mT @ a.mT.conj()", "b.mT.conj() @ b", "a @ a.mT"]
     expressions += ["a[0] @ c.mT", "a @ b[..., :1]", "v @ b"]
     calculator.check(inputs, expressions, equal, chunk=inputs["a"].nbytes // 2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", *oracle.COMPLEXES])
+def test_batches_of_random_sizes(calculator, dtype):
+    rng = np.random.default_rng(list(dtype.encode()))
+    inputs, expressions = {}, []
+    for i, most in enumerate([8, 8, 30, 96]):
+        m, n, k = rng.integers(1, most + 1, 3)
+        inputs |= whole_numbers(dtype, i, **{f"a{i}": (47, m, k), f"b{i}": (47, n, k)})
+        expressions += [f"a{i} @ b{i}.mT.conj()", f"b{i}.mT @ b{i}"]
+    calculator.check(inputs, expressions, equal)
 
 
 def test_batches_broadcast_and_round_as_numpy_does(calculator):

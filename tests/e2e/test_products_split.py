@@ -70,6 +70,12 @@ def test_its_error_is_no_larger_than_that_of_exact(calculator, sample):
     assert split <= exact if DEVICE.startswith("cuda") else split == pytest.approx(exact, rel=0.2)
 
 
+def test_tf32_keeps_about_11_bits(calculator):
+    a, b = (x.astype(np.float32) for x in operands(5))
+    want = a.astype(np.float64) @ b
+    assert np.linalg.norm(product(calculator, a, b, "tf32") - want) < 2**-10 * np.linalg.norm(want)
+
+
 def test_infinities_and_nan_land_where_numpy_puts_them(calculator):
     a, b = operands(3, lambda rng, shape: rng.integers(-3, 4, shape).astype(np.float32))
     a[0, 0], a[5, K - 1], a[200, 7], b[9, 130], b[500, 3] = np.inf, -np.inf, np.nan, np.inf, np.nan

@@ -1,5 +1,6 @@
 """Products and Fourier transforms, beside cuBLAS and cuFFT on a GPU and NumPy on the CPU."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from tests.bench.figures import Figure, error_figure
 from tests.bench.kernels.timing import Array, Bench
+
+SEEDS = itertools.count()
 
 
 def library(bench: Bench) -> Any:
@@ -22,15 +25,12 @@ def on_host(array: Any) -> Array:
 
 
 def normal(bench: Bench, dtype: str, *shape: int) -> Any:
-    """On the device, and different for each shape and each call."""
+    """On the device, and different at each call."""
     rng = library(bench).random.default_rng(next(SEEDS))
     values = rng.standard_normal(shape, dtype=np.float32)
     if dtype.startswith("complex"):
         values = values + 1j * rng.standard_normal(shape, dtype=np.float32)
     return values.astype(dtype)
-
-
-SEEDS = iter(range(1 << 30))
 
 
 def error_of(bench: Bench, got: Array, want: Any) -> float:
@@ -43,7 +43,7 @@ def compared(bench: Bench, title: str, expression: str, **inputs: Any) -> Iterat
     """The peer evaluates the same text. Only the CPU has a target, which is to match it."""
     xp = library(bench)
     code = compile(expression, title, "eval")
-    names = {**vars(xp.fft), **inputs}
+    names = {**vars(xp.fft), "moveaxis": xp.moveaxis, **inputs}
     ours = bench.ours({"r": expression}, **{name: on_host(x) for name, x in inputs.items()})
     peer = bench.peer(lambda: eval(code, names))
     result = ours.results["r"]
@@ -62,7 +62,7 @@ def size(bench: Bench, on_gpu: int, on_cpu: int) -> int:
 def large_products(bench: Bench) -> Iterator[Figure]:
     # NumPy has no fast float16 product.
     for dtype in ("float16", "float32", "complex64"):
-        n = size(bench, 4096, 256 if dtype == "float16" else 1536)
+        n = size(bench, 4096, {"float16": 256, "complex64": 1024}.get(dtype, 1536))
         a, b = normal(bench, dtype, n, n), normal(bench, dtype, n, n)
         yield from compared(bench, f"{dtype} a.T @ b", "a.T @ b", a=a, b=b)
 
@@ -82,6 +82,9 @@ def batched_products(bench: Bench) -> Iterator[Figure]:
         yield from compared(bench, f"{dtype} {n}x{n}", "a @ b", a=a, b=b)
     yield from compared(bench, "80x80 Gram", "h.swapaxes(1, 2).conj() @ h", h=a)
     yield from compared(bench, "80x80 by a vector", "h @ v", h=a, v=b[..., :1].copy())
+    stored = a.transpose(1, 2, 0).copy()
+    squared = "moveaxis(h, -1, 0) @ moveaxis(h, -1, 0)"
+    yield from compared(bench, "80x80, interleaved", squared, h=stored)
 
 
 def split_products(bench: Bench) -> Iterator[Figure]:
