@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from tests.bench import data, workloads
+from tests.bench.kernels.__main__ import workloads as kernel_workloads
 from tests.e2e.harness import DEVICE, REPO
 
 
@@ -23,6 +24,15 @@ def test_every_workload_is_right_at_a_small_scale(tmp_path: Path) -> None:
     checks = {(each["workload"], each["verdict"]) for each in figures if each["checks_result"]}
     assert checks == {(name, "pass") for name in workloads.WORKLOADS}
     assert list(tmp_path.iterdir()) == [record]
+
+
+def test_every_kernel_workload_is_right_at_a_small_scale(tmp_path: Path) -> None:
+    options = ["--scale=0.01", "--repeats=1", "--device=cpu", f"--folder={tmp_path}"]
+    command = [sys.executable, "-m", "tests.bench.kernels", *options]
+    done = subprocess.run(command, cwd=REPO, check=True, stdout=subprocess.PIPE, text=True)
+    assert {row.split()[1] for row in done.stdout.splitlines() if row.startswith("| ")} > set(
+        kernel_workloads("cpu")
+    )
 
 
 def test_generated_data_has_the_statistics_claimed(tmp_path: Path) -> None:
