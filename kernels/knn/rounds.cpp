@@ -12,6 +12,7 @@ constexpr Index kLargestSievedDimension = 1 << 16;  // past it, the tolerance le
 constexpr Index kLargestBatch = 1 << 14;
 constexpr Index kBatchBytes = 48 * kMiB;  // of which a GPU's sketches take half, and stay cached
 constexpr Index kRoundBytes = 384 * kMiB;
+constexpr Index kPartAlignment = 128;  // a line of a GPU's cache
 
 /// The size of the fewest equal parts that hold `count` with at most about `most` in each.
 Index even_part(Index count, Index most, Index unit) {
@@ -59,7 +60,8 @@ Sieve Rounds::lay_out(Place place) const {
 
 Index Rounds::scratch_bytes() const {
   Index total = 0;
-  if (sieves()) lay_out([&](const auto* /*part*/, Index bytes) { total += round_up(bytes, 256); });
+  if (sieves())
+    lay_out([&](const auto* /*part*/, Index bytes) { total += round_up(bytes, kPartAlignment); });
   return total;
 }
 
@@ -77,7 +79,7 @@ std::vector<Round> Rounds::of(const Launch& launch, Index most_rows) const {
   if (sieves()) {
     std::byte* next = launch.scratch.data();
     round.sieve = lay_out([&]<class T>(T*& part, Index bytes) {
-      part = reinterpret_cast<T*>(std::exchange(next, next + round_up(bytes, 256)));
+      part = reinterpret_cast<T*>(std::exchange(next, next + round_up(bytes, kPartAlignment)));
     });
     most_rows = std::min(most_rows, round_rows_);
     // Even full lists get a small round first, in case this tile is far better than all before it.
