@@ -113,8 +113,29 @@ Value ldl(const Call& call) {
                    call.numpy("real", {subscript(call, packed, -1, Slice{})})});
 }
 
+/// Whether each matrix has a zero, a NaN or an infinity on its diagonal.
+const Node* has_bad_diagonal(const Call& call, const Node* matrices) {
+  Shape column(matrices->rank(), 1);
+  column.end()[-2] = matrices->shape.back();
+  const Node* places = call.graph.reshape(call.numpy("arange", {matrices->shape.back()}), column);
+  const Node* diagonal = call.numpy("take_along_axis", {matrices, places, -1});
+  const Node* is_usable = call.numpy("logical_and", {diagonal, call.numpy("isfinite", {diagonal})});
+  return call.numpy("any", {call.numpy("logical_not", {is_usable}), Sequence({-2, -1})});
+}
+
 Value cho_solve(const Call& call) {
-  return solved(call, square_matrices(call, "l"), operand(call, "b"), Method::lower_cholesky);
+  const Node* l = square_matrices(call, "l");
+  const Node* solutions = solved(call, l, operand(call, "b"), Method::lower_cholesky);
+  const auto* source = l->as<Application>();
+  const bool is_checked = source != nullptr && source->op->signature().name == "cholesky";
+  if (!is_checked && volume(solutions->shape) > 0) {
+    // Later views bypass this one, but all need the operator beneath it.
+    const Node* subject = solutions->as<View>() != nullptr ? solutions->inputs[0] : solutions;
+    call.graph.add_caution(
+        {subject, has_bad_diagonal(call, l),
+         "cho_solve() was given a factor whose diagonal has a zero or is not finite"});
+  }
+  return solutions;
 }
 
 Value solve(const Call& call) {
@@ -147,9 +168,10 @@ void add_factorisations(Catalog& catalog) {
                  "`l, d: ldl(a)` gives the unit lower triangular `l` and the real vector `d` for "
                  "which `a` is `(l * d[..., None, :]) @ l.mT.conj()`. It reads only the lower "
                  "triangle. `a` may be indefinite, but there is no pivoting.");
-  catalog.define("headrace.cho_solve", "l, b", cho_solve,
-                 "`solve(l @ l.mT.conj(), b)`, from the lower triangle of `l`. A batch of vectors "
-                 "is `b[..., None]`.");
+  catalog.define(
+      "headrace.cho_solve", "l, b", cho_solve,
+      "`solve(l @ l.mT.conj(), b)`, from the lower triangle of `l`. A batch of vectors "
+      "is `b[..., None]`. A zero, NaN or infinity on the diagonal of `l` gives a warning.");
   catalog.define("numpy.linalg.solve", "a, b", solve,
                  "By LU with partial pivoting. `b` may have any number of columns.");
   catalog.define("numpy.linalg.inv", "a", inv);

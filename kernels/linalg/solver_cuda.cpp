@@ -91,6 +91,9 @@ struct Solver::Handles {
     cusolverDnHandle_t new_solver = nullptr;
     check_solver(HEADRACE_SYMBOL(cusolver, cusolverDnCreate)(&new_solver), "to start");
     solver.reset(new_solver);
+    cudaEvent_t event = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "to make an event");
+    solver_is_free.reset(event);
   }
 
   void aim(CudaStream& stream, std::span<std::byte> workspace) const {
@@ -103,12 +106,17 @@ struct Solver::Handles {
                "to take a workspace");
   }
 
+  void factor(const LargeBatch& batch, DType dtype, std::span<std::byte> workspace) const;
+
   SharedLibrary cublas{fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR)};
   SharedLibrary cusolver{fmt::format("libcusolver.so.{}", CUSOLVER_VER_MAJOR)};
   std::unique_ptr<cublasContext, decltype(&cublasDestroy_v2)> blas{
       nullptr, HEADRACE_SYMBOL(cublas, cublasDestroy_v2)};
   std::unique_ptr<cusolverDnContext, decltype(&cusolverDnDestroy)> solver{
       nullptr, HEADRACE_SYMBOL(cusolver, cusolverDnDestroy)};
+  /// cuSOLVER's handle has device memory of its own, so streams take turns with it.
+  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> solver_is_free{nullptr,
+                                                                          cudaEventDestroy};
 };
 
 Solver::Solver() : handles_(std::make_unique<Handles>()) {}
@@ -116,7 +124,7 @@ Solver::~Solver() = default;
 
 Index Solver::workspace_bytes(const Problem& problem) {
   const std::scoped_lock lock(mutex_);
-  const auto& [cublas, cusolver, blas, solver] = *handles_;
+  const auto& [cublas, cusolver, blas, solver, solver_is_free] = *handles_;
   const auto [dtype, n, method] = problem;
   int elements = 0;
   check_solver(is_cholesky(method)
@@ -132,7 +140,14 @@ void Solver::factor(const LargeBatch& batch, DType dtype, std::span<std::byte> w
                     CudaStream& stream) {
   const std::scoped_lock lock(mutex_);
   handles_->aim(stream, workspace);
-  const auto& [cublas, cusolver, blas, solver] = *handles_;
+  cudaEvent_t turn = handles_->solver_is_free.get();
+  check_cuda(cudaStreamWaitEvent(stream.handle(), turn), "to wait for cuSOLVER");
+  handles_->factor(batch, dtype, workspace);
+  check_cuda(cudaEventRecord(turn, stream.handle()), "to record an event");
+}
+
+void Solver::Handles::factor(const LargeBatch& batch, DType dtype,
+                             std::span<std::byte> workspace) const {
   const auto [matrices, factors, count, n, method] = batch.tiles;
   // LDL is LU without exchanges: D is the diagonal of U.
   const bool pivots = method == Method::lu;
@@ -169,7 +184,7 @@ void Solver::substitute(const LargeSolveBatch& batch, DType dtype, std::span<std
                         CudaStream& stream) {
   const std::scoped_lock lock(mutex_);
   handles_->aim(stream, workspace);
-  const auto& [cublas, cusolver, blas, solver] = *handles_;
+  const auto& [cublas, cusolver, blas, solver, solver_is_free] = *handles_;
   const auto [factors, sides, solutions, count, n, columns, method] = batch.tiles;
   static constexpr Complex<float> kSingleOne{1, 0};
   static constexpr Complex<double> kDoubleOne{1, 0};

@@ -69,6 +69,19 @@ def test_nan_in_the_sides_is_no_bad_matrix(calculator):
     assert report["warnings"] == []
 
 
+def test_cho_solve_warns_of_bad_factors(calculator):
+    rng = np.random.default_rng(5)
+    lower = np.linalg.cholesky(definite(rng, "complex64", (300,), 16))
+    lower[7, 9, 9], lower[200] = 0, np.nan
+    inputs = {"l": lower, "b": oracle.random_array(rng, "complex64", (300, 16))}
+    compute = {"x": "cho_solve(l, b[..., None])[..., 0]"}
+    report, got = run(calculator, inputs, compute, "x", chunk="64KiB")
+    assert np.flatnonzero(~np.isfinite(got["x"]).all(axis=1)).tolist() == [7, 200]
+    (warning,) = report["warnings"]
+    assert warning.endswith(": 2 of 300, at 7, 200")
+    assert_moves_only(report, inputs, got)
+
+
 def test_ldl_reads_and_factors_once(calculator):
     inputs = {"a": definite(np.random.default_rng(1), "complex64", (300,), 16)}
     report, got = run(calculator, inputs, {"l, d": "ldl(a)"}, "ld", chunk="64KiB")
