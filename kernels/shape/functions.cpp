@@ -144,9 +144,6 @@ void define_measure(Catalog& catalog, const std::string& name, Value (*measure)(
 void add_shape_functions(Catalog& catalog) {
   catalog.begin_section("Axes and shapes");
 
-  catalog.define("operator.[]", "a, index", [](const Call& call) {
-    return subscripted(call, call.array("a"), call["index"]);
-  });
   catalog.define_constant("numpy.newaxis", None{});
 
   catalog.define("numpy.transpose", "a, axes=None", transpose);

@@ -2,6 +2,7 @@
 
 #include "core/expr/refusal.hpp"
 #include "kernels/sort/sort.hpp"
+#include "kernels/sort/subscript.hpp"
 #include "kernels/sort/take.hpp"
 
 namespace headrace {
@@ -95,6 +96,9 @@ void add_sorting(Catalog& catalog) {
       "out of bounds is refused if it is written in the job, and otherwise fails the job. A list "
       "reads only the stretch of the axis that it spans, and a short one only the slices that it "
       "names. A mask is refused, since the shape of its result would depend on the data.");
+  catalog.define("operator.[]", "a, index", [](const Call& call) {
+    return subscripted(call, call.array("a"), call["index"]);
+  });
   catalog.define("numpy.sort", kSort, sort,
                  "Unless it is asked to be stable, it puts `-0.0` before `0.0`.");
   catalog.define("ndarray.sort", kSort, sort_in_place, "Refused, since it works in place.");

@@ -1,6 +1,7 @@
 #include "kernels/sort/take.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 #include "core/expr/promotion.hpp"
@@ -14,10 +15,11 @@ namespace headrace {
 namespace {
 
 void check_known_bounds(const AxisIndex& index, Index extent) {
+  constexpr double kFirstRounded = 0x1p53;
   for (const double given : known_values(index.indices).value_or(std::vector<double>{})) {
-    if (given < -static_cast<double>(extent) || given >= static_cast<double>(extent)) {
-      refuse("index {:.0f} is out of bounds for axis {} of size {}", given, index.named, extent);
-    }
+    if (given >= -static_cast<double>(extent) && given < static_cast<double>(extent)) continue;
+    refuse("index {}{:.16g} is out of bounds for axis {} of size {}",
+           std::abs(given) < kFirstRounded ? "" : "about ", given, index.named, extent);
   }
 }
 

@@ -20,6 +20,10 @@ struct KeyDigit {
   [[nodiscard]] HEADRACE_INLINE UInt32 values() const { return 1U << width; }
 };
 
+/// A block of a GPU has so many threads, and counts a multiple of so many values.
+inline constexpr UInt32 kTallyThreads = 512;
+inline constexpr UInt32 kTallyStretchUnit = 32 * kTallyThreads;
+
 /// One launch's share of a tally.
 struct TallyTile {
   const void* values;

@@ -196,11 +196,13 @@ void add_quantiles(Catalog& catalog) {
       "`nearest` or `midpoint`.\n\n"
       "Lines of up to 128 KiB, such as the pixels of a stack along `axis=0`, are sorted on the "
       "device in one pass. Longer ones, and whole arrays, may be of any size: each pass counts up "
-      "to 16 bits of their values, and nothing is copied. From 8 MiB up, a line takes one pass for "
-      "8- and 16-bit dtypes, two or three for 32-bit, and four to six for 64-bit. A shorter one "
-      "may take a pass for each byte, and any that fits in a tile takes one. All the `q` of a "
-      "call share those passes. Dozens of them can add passes, and where their counts would rival "
-      "the line it is sorted instead, as a complex one always is.");
+      "to 16 bits of their values, and no copy is made, unless storing a costly result, such as a "
+      "filter's, is quicker than computing it for each pass. From 8 MiB up, a line takes one pass "
+      "for 8- and 16-bit dtypes, two or three for 32-bit, and four to six for 64-bit. A shorter "
+      "one may take a pass for each byte, and any that fits in a tile takes one.\n\n"
+      "All the `q` of a call share those passes, but dozens of them can add to their number. Each "
+      "needs 32 KiB of line, and past 128 of them 1 MiB. With more `q` than that, a line may be "
+      "sorted instead, and must then fit on the device, as a complex one always must.");
   for (const bool skips_nan : {false, true}) {
     const std::string prefix = skips_nan ? "numpy.nan" : "numpy.";
     catalog.define(prefix + "median", kMedian, std::bind_front(median, skips_nan));

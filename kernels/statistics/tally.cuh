@@ -11,14 +11,15 @@
 
 namespace headrace {
 
-inline constexpr UInt32 kThreads = 512;
 inline constexpr bool kIsWeighted = !kSame<Weight, void>;
 inline constexpr UInt32 kWidth = kIsWeighted ? 2 : sizeof(Element) == 1 ? 8 : 16 / sizeof(Element);
 inline constexpr UInt32 kSlots = 4096;
+inline constexpr UInt32 kSampled = 4 * kTallyThreads * kWidth;  // values of each stretch
+static_assert(kTallyStretchUnit % kSampled == 0);
 
 struct TallyArguments {
   TallyTile tile;
-  UInt32 stretch;  // a multiple of 4 * kThreads * kWidth
+  UInt32 stretch;
 };
 
 /// Neighbours never share a slot, nor do counters a small multiple of kSlots apart.
@@ -53,7 +54,7 @@ HEADRACE_INLINE void visit_pack(const TallyTile& tile, const Binner& binner, UIn
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads, 3)
+extern "C" __global__ void __launch_bounds__(kTallyThreads, 3)
     tally(const __grid_constant__ TallyArguments arguments) {
   __shared__ Int32 counts[kSlots];
   __shared__ UInt32 owners[kSlots];
@@ -62,16 +63,16 @@ extern "C" __global__ void __launch_bounds__(kThreads, 3)
   const bool all_fit = tile.counters <= kSlots;
   const UInt32 begin = blockIdx.x * arguments.stretch;
   const UInt32 end = min(begin + arguments.stretch, tile.elements());
-  for (UInt32 slot = threadIdx.x; slot < kSlots; slot += kThreads) {
+  for (UInt32 slot = threadIdx.x; slot < kSlots; slot += kTallyThreads) {
     counts[slot] = 0;
     owners[slot] = slot;
   }
   __syncthreads();
 
   if (!all_fit) {
-    const UInt32 spacing = arguments.stretch / (4 * kThreads * kWidth) * kWidth;
+    const UInt32 spacing = arguments.stretch / kSampled * kWidth;
 #pragma unroll 1
-    for (UInt32 at = begin + (threadIdx.x * spacing); at < end; at += kThreads * spacing) {
+    for (UInt32 at = begin + (threadIdx.x * spacing); at < end; at += kTallyThreads * spacing) {
       visit_pack(tile, binner, at,
                  [&](UInt32 counter, Int32) { atomicExch(&owners[slot_of(counter)], counter); });
     }
@@ -82,7 +83,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 3)
   UInt32 missed = kNoBin;
   Int64 misses = 0;
 #pragma unroll 1
-  for (UInt32 at = begin + (threadIdx.x * kWidth); at < end; at += kThreads * kWidth) {
+  for (UInt32 at = begin + (threadIdx.x * kWidth); at < end; at += kTallyThreads * kWidth) {
     visit_pack(tile, binner, at, [&](UInt32 counter, Int32 amount) {
       if (all_fit || owners[slot_of(counter)] == counter) {
         const Int64 sum = Int64{atomicAdd(&counts[slot_of(counter)], amount)} + amount;
@@ -99,7 +100,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 3)
   }
   add_to_tile(tile, missed, misses);
   __syncthreads();
-  for (UInt32 slot = threadIdx.x; slot < kSlots; slot += kThreads) {
+  for (UInt32 slot = threadIdx.x; slot < kSlots; slot += kTallyThreads) {
     add_to_tile(tile, owners[slot], counts[slot]);
   }
 }

@@ -30,15 +30,13 @@ class CudaTally final : public CudaKernel {
         function_(device.function(tally_source(recipe), "tally")) {}
 
   void enqueue(const Launch& launch, CudaStream& stream) const override {
-    constexpr unsigned kThreads = 512;
-    constexpr Index kStretchUnit = 16 * kKiB;
     const TallyTile tile = recipe_.tile(launch);
     const Index bytes = Index{tile.counters} * Index{sizeof(UInt64)};
-    const Index stretch = round_up(ceil_div(tile.elements(), blocks_wanted_), kStretchUnit);
+    const Index stretch = round_up(ceil_div(tile.elements(), blocks_wanted_), kTallyStretchUnit);
     const auto blocks = static_cast<unsigned>(ceil_div(tile.elements(), stretch));
 
     if (launch.first) stream.clear(reinterpret_cast<std::byte*>(tile.counts), bytes);
-    stream.call(function_, {.blocks_x = blocks, .threads_x = kThreads},
+    stream.call(function_, {.blocks_x = blocks, .threads_x = kTallyThreads},
                 KernelArguments() << tile << static_cast<UInt32>(stretch));
     if (launch.last && !launch.first) stream.copy(launch.result.data, launch.state, bytes);
   }
