@@ -10,8 +10,14 @@
 namespace headrace {
 namespace {
 
-const Node* find_named(const std::vector<NamedNode>& arrays, const std::string& name) {
+const Node* find_output(Evaluation& evaluation, const std::string& name) {
+  const std::vector<NamedNode>& arrays = evaluation.arrays;
   const auto found = std::ranges::find(arrays, name, &NamedNode::name);
+  if (const auto remark = evaluation.remarks.find(name); remark != evaluation.remarks.end()) {
+    const std::string text = fmt::format("the output '{}' {}", name, remark->second);
+    if (found == arrays.end()) throw Error(ErrorKind::invalid, "{}", text);
+    evaluation.warnings.push_back(text);
+  }
   if (found != arrays.end()) return found->node;
   Error error(ErrorKind::invalid, "the output '{}' is neither an input nor a computed array", name);
   error.misspelling = {name, {}};
@@ -75,7 +81,7 @@ CheckedJob::CheckedJob(const Job& job, const Files& files, const Catalog& catalo
   std::vector<const Node*> roots;
   for (const JobOutput& output : job.outputs) {
     attributed_to({"outputs", output.name}, [&] {
-      const Node* node = find_named(evaluation.arrays, output.name);
+      const Node* node = find_output(evaluation, output.name);
       if (output.file) {
         claim(files, output.file->path, fmt::format("the output '{}'", output.name));
         check_output(files, *output.file, node->dtype, node->shape, overwrite);

@@ -33,6 +33,22 @@ void within(const std::string& key, const Action& action) {
   }
 }
 
+/// `array` is what the value converts to, if anything.
+std::optional<std::string> remark_on(const Value& value, const Node* array) {
+  const auto* tuple = value.as<Sequence>();
+  const auto is_changed = [array](const Value& item) {
+    return item.node() != nullptr && (array == nullptr || item.node()->dtype != array->dtype);
+  };
+  if (tuple != nullptr && !tuple->is_list() && std::ranges::any_of(tuple->items(), is_changed)) {
+    return fmt::format(
+        "holds {} results{}; pick one with [0], or name each, as in `a, b: ...`",
+        tuple->items().size(),
+        array != nullptr ? fmt::format(", stacked as {}", name_of(array->dtype)) : "");
+  }
+  if (array == nullptr) return fmt::format("is {}, which is no array", value.describe());
+  return std::nullopt;
+}
+
 class Evaluator {
  public:
   explicit Evaluator(const Context& context) : context_(context) {}
@@ -48,10 +64,12 @@ class Evaluator {
     }
     for (Entry& entry : entries_) resolve(entry);
 
-    Evaluation evaluation{inputs, std::move(warnings_)};
+    Evaluation evaluation{.arrays = inputs, .warnings = std::move(warnings_)};
     for (const Entry& entry : entries_) {
       for (const std::string& name : entry.names) {
-        if (const Node* node = as_array(names_[name])) evaluation.arrays.push_back({name, node});
+        const Node* node = as_array(names_[name]);
+        if (node != nullptr) evaluation.arrays.push_back({name, node});
+        if (auto remark = remark_on(names_[name], node)) evaluation.remarks[name] = *remark;
       }
     }
     return evaluation;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct NamedNode {
 struct Evaluation {
   /// The inputs, then each computed name that is or converts to an array, in the job's order.
   std::vector<NamedNode> arrays;
+  /// What to tell a user who makes an output of a name that holds several results, or no array.
+  std::map<std::string, std::string> remarks;
   std::vector<std::string> warnings;
 };
 

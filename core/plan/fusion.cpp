@@ -72,7 +72,7 @@ class Fusion {
     };
     consider({});
     const Index batch = ceil_div(std::ssize(candidates_), kMostTrials);
-    for (std::span rest(candidates_); !rest.empty();) {
+    for (std::span rest(candidates_); !rest.empty() && !is_spent();) {
       const std::size_t count = std::min<std::size_t>(batch, rest.size());
       NodeSet toggled = cuts;
       for (const Node* node : rest.first(count)) {
@@ -88,6 +88,9 @@ class Fusion {
   Outline smallest() { return outline({candidates_.begin(), candidates_.end()}); }
 
  private:
+  /// Bounds the time of planning by a count, so that every worker still makes the same plan.
+  [[nodiscard]] bool is_spent() const { return tiles_tried_ > 5000; }
+
   Outline outline(const NodeSet& cuts) {
     std::map<const Node*, Group, ById> alone;
     for (const auto& [node, destinations] : outputs_) add_root(node, cuts, alone);
@@ -109,16 +112,18 @@ class Fusion {
 
   /// Groups of different grids share a sweep at the price of whole axes, so each pair is tried.
   void join_unequal(std::vector<Group>& groups, const NodeSet& cuts) {
-    constexpr std::size_t kMostGroups = 8;
-    if (groups.size() > kMostGroups) return;
+    constexpr int kMostFailures = 24;
+    int failures = 0;
     for (std::size_t late = groups.size(); late-- > 1;) {
       for (std::size_t early = 0; early < late; ++early) {
         if (!groups[early].could_join(groups[late])) continue;
+        if (failures == kMostFailures || is_spent()) return;
         Group both = groups[early];
         both.join(groups[late]);
         const Outline together = outline_of({both}, cuts);
         if (together.sweeps.size() > 1 ||
             together.cost >= outline_of({groups[early], groups[late]}, cuts).cost) {
+          ++failures;
           continue;
         }
         groups[early] = std::move(both);
@@ -182,7 +187,10 @@ class Fusion {
     for (const auto& [leaf, storage] : stored) key.push_back(leaf);
 
     const auto [entry, is_new] = sweeps_.try_emplace(std::move(key));
-    if (is_new) entry->second = best_sweep(roots, stored);
+    if (is_new) {
+      entry->second = best_sweep(roots, stored);
+      tiles_tried_ += entry->second ? entry->second->tiles.size() : kMaxSweepTiles;
+    }
     return entry->second;
   }
 
@@ -227,6 +235,7 @@ class Fusion {
   std::vector<const Node*> candidates_;
   std::map<const Node*, std::vector<Stored>, ById> outputs_;
   std::map<std::vector<const Node*>, std::shared_ptr<const Sweep>> sweeps_;
+  std::size_t tiles_tried_ = 0;
 };
 
 }  // namespace

@@ -13,8 +13,6 @@
 namespace headrace {
 namespace {
 
-constexpr std::size_t kMostFusedTiles = 512;
-
 /// The loops past those that all the roots' frames begin with.
 LoopSet unshared_loops(const std::vector<Root>& roots) {
   Shape grid = Frame(roots.front().node).grid;
@@ -103,8 +101,7 @@ class Lowering {
     if (const auto found = computed_.find({node, region}); found != computed_.end()) {
       return found->second;
     }
-    // Each use of an operator in another region computes it again, which can multiply without end.
-    if (computed_.size() > kMostFusedTiles) throw Unfusable{};
+    if (sweep_.tiles.size() > kMaxSweepTiles) throw Unfusable{};
     const bool regroups = node->as<Restored>() != nullptr && !stored_->contains(node);
     const std::size_t tile = node->as<Application>() != nullptr ? applied(node, region, {}, false)
                              : regroups                         ? regrouped(node, region)

@@ -13,6 +13,9 @@ namespace headrace {
 inline constexpr std::size_t kMaxChainOperands = 256;
 inline constexpr std::size_t kMaxChainConstants = 512;
 
+/// Each use of an operator in another region computes it again, which can multiply without end.
+inline constexpr std::size_t kMaxSweepTiles = 640;
+
 /// A node that a sweep computes and stores.
 struct Root {
   const Node* node = nullptr;

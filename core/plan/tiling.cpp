@@ -20,6 +20,7 @@ constexpr Index kSmallestUsefulTile = 4 * kKiB;  // a budget that needs less is 
 constexpr double kNearlyBest = 1.02;             // worth it for less memory
 constexpr Index kLittleMemory = 64 * kMiB;       // not worth saving more
 constexpr std::size_t kBeamWidth = 12;
+constexpr std::size_t kManyTiles = 64;  // each trial then takes long, so the search is narrower
 constexpr int kMostRefinements = 24;
 constexpr Index kUnbounded = std::numeric_limits<Index>::max();
 
@@ -108,6 +109,7 @@ class Search {
     std::vector<Candidate> frontier{tried({grid, grid, orders_.front()})};
     const double fewest_bytes = frontier.front().bytes();
     while (!frontier.empty()) frontier = halvings_of(frontier);
+    if (sweep.tiles.size() > kManyTiles) return;
     if (limits.chunk || !best_ || best_->bytes() <= kNearlyBest * fewest_bytes) return;
     // Halving can leave half the budget idle, which costs bytes where tiles overlap or come again.
     climb(*best_, &Candidate::bytes);
@@ -175,7 +177,7 @@ class Search {
     kept.reserve(best.size());
     for (auto& [divided, candidate] : best) kept.push_back(std::move(candidate));
     std::ranges::stable_sort(kept, {}, promise_of);
-    kept.resize(std::min(kept.size(), kBeamWidth));
+    kept.resize(std::min(kept.size(), sweep_->tiles.size() > kManyTiles ? 2 : kBeamWidth));
     return kept;
   }
 

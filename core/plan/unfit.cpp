@@ -1,5 +1,6 @@
 #include "core/plan/unfit.hpp"
 
+#include <algorithm>
 #include <string>
 
 #include "core/base/error.hpp"
@@ -17,7 +18,10 @@ std::string whole_need(const Sweep& sweep) {
     for (std::size_t input = 0; input < signature.rules.size(); ++input) {
       Shape whole;
       for (Axis axis = 0; axis < signature.rules[input].size(); ++axis) {
-        if (signature.rules[input][axis].kind != AxisRule::Kind::whole) continue;
+        const AxisRule& rule = signature.rules[input][axis];
+        const bool follows_whole = rule.kind == AxisRule::Kind::follow &&
+                                   std::ranges::count(signature.whole_axes, rule.axis) > 0;
+        if (rule.kind != AxisRule::Kind::whole && !follows_whole) continue;
         whole.push_back(task.spec.largest.inputs[input][axis]);
       }
       if (volume(whole) <= most) continue;

@@ -33,17 +33,18 @@ const Node* full_like(const Call& call, const Value& value) {
 
 Index range_length(const Argument& start, const Argument& stop, const Argument& step) {
   if (step.real() == 0) step.must_be("other than 0");
+  const double length = std::ceil((stop.real() - start.real()) / step.real());
+  if (!(length <= static_cast<double>(kMaxElements))) {
+    refuse("a range of length {} is not within the limit of 2^54 elements", length);
+  }
   if (start.known_integer() && stop.known_integer() && step.known_integer()) {
     const BigInt distance = BigInt{stop.integer()} - start.integer();
     const BigInt rounding = step.integer() + (step.integer() > 0 ? -1 : 1);
-    return static_cast<Index>(
-        std::clamp<BigInt>((distance + rounding) / step.integer(), 0, BigInt{2} * kMaxElements));
+    return static_cast<Index>(std::max<BigInt>((distance + rounding) / step.integer(), 0));
   }
-  double length = std::ceil((stop.real() - start.real()) / step.real());
-  if (std::isnan(length)) refuse("the length of the range is NaN");
   // An infinite step still leaves the start.
-  if (length == 0 && stop.real() != start.real() && !std::signbit(length)) length = 1;
-  return static_cast<Index>(std::clamp(length, 0.0, 2.0 * kMaxElements));
+  if (length == 0 && stop.real() != start.real() && !std::signbit(length)) return 1;
+  return static_cast<Index>(std::max(length, 0.0));
 }
 
 /// As in NumPy, the step is the difference between the first two elements once they are rounded.

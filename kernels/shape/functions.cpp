@@ -126,6 +126,16 @@ Value flip(const Call& call) {
   return indexed_at(call.graph, a, a->rank(), call["axis"].axes(a->rank()), Slice{.step = -1});
 }
 
+Value flip_axis(Axis axis, const Call& call) {
+  return call.numpy("flip", {call.array("m"), static_cast<Index>(axis)});
+}
+
+Value outer(const Call& call) {
+  const Node* a = call.array("a");
+  return call.numpy("multiply", {call.graph.reshape(a, {volume(a->shape), 1}),
+                                 call.numpy("ravel", {call.array("b")})});
+}
+
 Value length(const Call& call) {
   if (const auto* sequence = call["a"].as<Sequence>()) return std::ssize(sequence->items());
   const Node* a = call.array("a");
@@ -157,6 +167,8 @@ void add_shape_functions(Catalog& catalog) {
   catalog.alias("ndarray.swapaxes", "numpy.swapaxes");
   catalog.define("numpy.moveaxis", "a, source, destination", moveaxis);
   catalog.define("numpy.flip", "m, axis=None", flip);
+  catalog.define("numpy.flipud", "m", std::bind_front(flip_axis, 0));
+  catalog.define("numpy.fliplr", "m", std::bind_front(flip_axis, 1));
 
   catalog.define("numpy.reshape", "a, shape, order='C', *, !copy=None", reshape);
   catalog.define("ndarray.reshape", "a, *shape, order='C', !copy=None", reshape);
@@ -164,6 +176,7 @@ void add_shape_functions(Catalog& catalog) {
   catalog.alias("ndarray.ravel", "numpy.ravel");
   catalog.alias("ndarray.flatten", "numpy.ravel");
   catalog.define("numpy.broadcast_to", "array, shape", broadcast_to);
+  catalog.define("numpy.outer", "a, b, !out=None", outer);
   catalog.define("numpy.expand_dims", "a, axis", expand_dims);
   catalog.define("numpy.squeeze", "a, axis=None", squeeze);
   catalog.alias("ndarray.squeeze", "numpy.squeeze");

@@ -176,9 +176,12 @@ Value diff(const Call& call) {
 }  // namespace
 
 void add_joining(Catalog& catalog) {
-  catalog.begin_section("Joining and padding",
-                        "These take no pass of their own: each tile reads only the parts that it "
-                        "touches. One call joins at most 256 parts.");
+  catalog.begin_section(
+      "Joining and padding",
+      "Each tile reads only the parts that it touches, so these take no pass of their own "
+      "unless they are nested deeply. One call joins at most 256 parts. `repeat` and `tile` are "
+      "reshapes of a "
+      "broadcast.");
   constexpr std::string_view kJoin =
       "arrays, axis=0, !out=None, *, dtype=None, !casting='same_kind'";
   constexpr std::string_view kAlong = "tup, *, dtype=None, !casting='same_kind'";

@@ -53,6 +53,7 @@ RESHAPES = [
     "x[:, ::2].reshape(35, 11)[::-1].reshape(5, 77)",
     "x.T.ravel()[::-3] * 2",
     "x.max(axis=1).reshape(11, 1, 7).T",
+    "outer(flipud(x)[0, 0], fliplr(y)[:2, :3])",
     "arange(24).reshape(2, 3, 4)[::-1]",
 ]
 VIEWS = [
@@ -184,12 +185,19 @@ def test_takes_one_pass_and_reads_each_part_once(calculator, expression, reads):
         ("arange(x.max())", "stop must be a real number"),
         ("arange(1e30)", "limit"),
         ("diff(x, -1)", "n must be 0 or more"),
+        ("histogram(x)", "holds 2 results; pick one"),
         ("zeros(-1)", "negative"),
     ],
 )
 def test_refuses_with_the_cause(calculator, expression, cause):
     with pytest.raises(RpcError, match=cause):
         calculator.client.run(calculator.job(Case.of(arrays(), [expression])))
+
+
+def test_results_that_are_stacked_into_another_dtype_get_a_warning(calculator):
+    report = calculator.client.run(calculator.job(Case.of(arrays(), ["frexp(x)", "divmod(x, 2)"])))
+    [warning] = report["warnings"]
+    assert "'r0' holds 2 results, stacked as float64" in warning
 
 
 @under_each_tool

@@ -112,6 +112,8 @@ class CpuDevice final : public Device {
       throw Error(ErrorKind::budget, "cannot reserve {} of memory: {}", size_flag(bytes),
                   std::generic_category().message(errno));
     }
+    // Kernels stride across tiles, and would miss the TLB at every row. It is only advice.
+    madvise(block, bytes, MADV_HUGEPAGE);
     return {static_cast<std::byte*>(block), [bytes](std::byte* data) { munmap(data, bytes); }};
   }
 

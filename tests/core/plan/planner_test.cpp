@@ -145,6 +145,11 @@ TEST(Planner, AnOperatorNeededInNestedRegionsIsComputedOnce) {
   EXPECT_EQ(std::ranges::count_if(job.first().tasks, is_filter), 2);
 }
 
+TEST(Planner, PartsThatWouldMultiplyAreCut) {
+  const Planned job({"pad(x, 800, mode='reflect')"}, {{8, 8}}, gpu_limits(kGiB));
+  for (const Sweep* sweep : job.plan.sweeps()) EXPECT_LT(sweep->tiles.size(), 300);
+}
+
 TEST(Planner, TilesAimAtTheChunk) {
   const Planned job({"x + 1"}, {kVolume}, gpu_limits(kGiB, 10 * kMiB));
   EXPECT_LE(job.first().estimate.largest_tile_bytes, 10 * kMiB);
