@@ -19,7 +19,8 @@ struct Candidate {
 
   [[nodiscard]] double seconds() const {
     // Mild, since short kernels are not worth reading much again.
-    const double overrun = std::max(1.0, estimate.kernel_seconds / kLongestKernel);
+    const double overrun =
+        is_too_thin() ? 1 : std::max(1.0, estimate.kernel_seconds / kLongestKernel);
     return (estimate.seconds + (estimate.seeks * kSeekSeconds)) * std::sqrt(std::sqrt(overrun));
   }
   [[nodiscard]] double bytes() const { return 1 + estimate.read_bytes + estimate.written_bytes; }

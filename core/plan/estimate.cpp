@@ -10,10 +10,11 @@ constexpr double kReadRate = 20e9;
 constexpr double kWriteRate = 10e9;
 constexpr double kLeastPerRun = 64;  // what the gap before a run in a file costs, in bytes
 constexpr double kMostPerRun = 4096;
-constexpr double kScratchRate = 1e9;       // a temporary also takes room, and may reach a disk
-constexpr double kScratchSeconds = 0.02;   // for its file, and the pass that it brings
-constexpr double kOperationsPerByte = 16;  // that a device could do while moving one in its memory
-constexpr double kHiddenWeight = 0.3;      // of work that overlaps, but still takes from other jobs
+constexpr double kScratchRate = 1e9;        // a temporary also takes room, and may reach a disk
+constexpr double kScratchSeconds = 0.02;    // for its file, and the pass that it brings
+constexpr double kScratchOperations = 500;  // worth doing again, to save a byte of it
+constexpr double kOperationsPerByte = 16;   // that a device could do while moving one in its memory
+constexpr double kHiddenWeight = 0.3;  // of work that overlaps, but still takes from other jobs
 
 double real(Index count) { return static_cast<double>(count); }
 
@@ -57,6 +58,12 @@ Traffic repeated_traffic(const Tiling& tiling, const Region& region) {
     traffic.elements *= real(std::exchange(outside, 1));
   }
   return traffic;
+}
+
+/// What a region covers over a whole grid, not counting what wraps round.
+double elements_once(Region region, const Shape& grid) {
+  for (Span& span : region) span.wraps = false;
+  return real(most_elements(region, grid));
 }
 
 /// How a tile lies in its file: in runs of `length` bytes, with a gap before each.
@@ -143,7 +150,7 @@ class Assessor {
     const double seconds = runs.seconds(bytes, kReadRate);
     const Traffic distinct = distinct_traffic(*tiling_, tile.region);
     estimate_.read_bytes += bytes;
-    const double once = real(most_elements(tile.region, tiling_->grid));
+    const double once = elements_once(tile.region, tiling_->grid);
     estimate_.halo_bytes += bytes * (1 - (once / distinct.elements));
     if (!folds_) estimate_.seeks += runs.seeks(bytes);
     reading_ += seconds;
@@ -203,7 +210,8 @@ class Assessor {
       estimate_.written_bytes += bytes;
       writing_ += seconds;
       if (destination.kind == Stored::Kind::temporary) {
-        exposed_ += kScratchSeconds + (bytes / kScratchRate);
+        exposed_ += kScratchSeconds + (bytes / kScratchRate) +
+                    (bytes * kScratchOperations / limits_->operations_per_second);
       }
       exposed_ += seconds * real(std::max<Index>(states, 1)) / real(traffic.boxes);
     }

@@ -34,7 +34,7 @@ bool are_near(const Span& a, const Span& b) {
   if (a == b) return true;
   if (a.loop && a.loop == b.loop && a.step == b.step && (contains(a, b) || contains(b, a)))
     return true;
-  if (!a.loop || !move_together(a, b) || a.wraps || b.wraps) return false;
+  if (!move_together(a, b) || a.wraps || b.wraps) return false;
   const Index apart = std::max(std::abs(a.low - b.low), std::abs(a.high - b.high));
   return a.step == b.step && on_lattice(a, b) && apart <= kFarthest * a.step &&
          2 * apart <= a.max - a.min;

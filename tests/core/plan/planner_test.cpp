@@ -74,6 +74,26 @@ TEST(Planner, NeighbouringSlicesShareALoad) {
   EXPECT_LT(job.first().estimate.read_bytes, 1.01 * 4 * kGiB);
 }
 
+TEST(Planner, SlicesOfAWholeAxisShareALoad) {
+  const Planned job({"sort(diff(x, 2))"}, {kVolume}, gpu_limits(kGiB));
+  EXPECT_EQ(job.first().estimate.read_bytes, kVolumeBytes);
+}
+
+TEST(Planner, HalosThatWrapCountTowardsTheQuarter) {
+  const Planned job({"gaussian_filter(x, 2, mode='wrap')"}, {{2048, 1024, 1024}},
+                    gpu_limits(8 * kGiB));
+  EXPECT_LT(job.first().estimate.read_bytes, 1.25 * 8 * kGiB);
+}
+
+TEST(Planner, ASlowDeviceComputesMoreRatherThanWriteATemporary) {
+  Limits limits = gpu_limits(8 * kGiB);
+  limits.operations_per_second = 5e10;
+  for (const char* text :
+       {"fftshift(abs(fft2(x)), (1, 2))", "gaussian_filter(x, 4, mode='wrap')"}) {
+    EXPECT_EQ(Planned({text}, {{2000, 1024, 1024}}, limits).plan.peak_temporary_bytes, 0) << text;
+  }
+}
+
 TEST(Planner, ASliceReadsOnlyItsElements) {
   const Planned job({"(x * 2)[::-4, 7, 100:200]"}, {kVolume}, gpu_limits(kGiB));
   EXPECT_EQ(job.first().estimate.read_bytes, 1024 * 100 * 4);
