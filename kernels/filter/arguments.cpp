@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/expr/refusal.hpp"
+#include "kernels/shape/known.hpp"
 
 namespace headrace {
 namespace {
@@ -24,6 +25,19 @@ constexpr auto kModes = std::to_array<Mode>({
     {"grid-constant", Border::constant},
 });
 
+/// A list in place of a vector that is known before any work, such as `2 / array([1, 0.5])`.
+Argument as_list(const Argument& argument) {
+  const Node* array = argument.node();
+  const auto values = array != nullptr && array->rank() == 1 ? known_values(array) : std::nullopt;
+  if (!values) return argument;
+  std::vector<Value> items;
+  for (const double value : *values) {
+    items.emplace_back(is_inexact(array->dtype) ? Number{value}
+                                                : Number{static_cast<BigInt>(value)});
+  }
+  return {argument.name(), Sequence(std::move(items))};
+}
+
 }  // namespace
 
 Border border_of(const Argument& mode) {
@@ -35,8 +49,9 @@ Border border_of(const Argument& mode) {
 }
 
 std::vector<Argument> per_axis(const Argument& argument, std::size_t count) {
-  std::vector<Argument> items = argument.items();
-  if (!argument.is<Sequence>()) items.resize(count, argument);
+  const Argument listed = as_list(argument);
+  std::vector<Argument> items = listed.items();
+  if (!listed.is<Sequence>()) items.resize(count, argument);
   if (items.size() != count) {
     argument.must_be(fmt::format("one value, or one for each of {} axes", count));
   }

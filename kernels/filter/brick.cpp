@@ -44,14 +44,14 @@ BrickLayout layout_of(const Geometry& geometry, const Shape& brick) {
   const Axis last = std::ranges::max(geometry.passes());
   const bool has_wide_lines = last + 1 < brick.size() && brick.back() >= kWideLines;
   const Axis split = has_wide_lines ? last + 1 : last;
-  BrickLayout layout{
-      .rank = static_cast<int>(brick.size()),
-      .split = static_cast<int>(split),
-      .has_outside = std::ranges::count(stencil.windows, Border::constant, &Window::border) ? 1 : 0,
-      .passes = static_cast<int>(geometry.passes().size()),
-      .weights = static_cast<int>(geometry.weights()),
-      .weights_per_piece = static_cast<int>(geometry.weights_per_piece()),
-      .weights_per_span = static_cast<int>(geometry.weights_per_span())};
+  BrickLayout layout{.rank = static_cast<int>(brick.size()),
+                     .split = static_cast<int>(split),
+                     .has_outside = static_cast<int>(
+                         std::ranges::count(stencil.windows, Border::constant, &Window::border)),
+                     .passes = static_cast<int>(geometry.passes().size()),
+                     .weights = static_cast<int>(geometry.weights()),
+                     .weights_per_piece = static_cast<int>(geometry.weights_per_piece()),
+                     .weights_per_span = static_cast<int>(geometry.weights_per_span())};
   std::ranges::copy(geometry.passes(), std::begin(layout.pass_axis));
   std::ranges::copy(geometry.piece(), std::begin(layout.piece));
 

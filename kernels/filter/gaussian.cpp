@@ -9,7 +9,6 @@
 #include "core/expr/refusal.hpp"
 #include "kernels/filter/arguments.hpp"
 #include "kernels/filter/separable.hpp"
-#include "kernels/shape/known.hpp"
 
 namespace headrace::linear {
 namespace {
@@ -50,18 +49,11 @@ struct Bell {
   }
 };
 
-/// Also from an array, as in `2 / array([1, 0.5, 0.5])`.
 std::vector<double> sigmas_of(const Argument& sigma, std::size_t count) {
   std::vector<double> sigmas;
-  const Node* array = sigma.node();
-  if (array != nullptr && array->shape == Shape{static_cast<Index>(count)}) {
-    sigmas = known_values(array).value_or(sigmas);
-  }
-  if (sigmas.size() != count) {
-    for (const Argument& each : per_axis(sigma, count)) sigmas.push_back(known_real(each));
-  }
-  for (const double each : sigmas) {
-    if (!std::isfinite(each)) refuse("sigma must be finite, not {}", each);
+  for (const Argument& each : per_axis(sigma, count)) {
+    sigmas.push_back(known_real(each));
+    if (!std::isfinite(sigmas.back())) refuse("sigma must be finite, not {}", sigmas.back());
   }
   return sigmas;
 }

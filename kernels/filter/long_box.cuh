@@ -49,7 +49,8 @@ template <class T>
 HEADRACE_INLINE T mean_of(double sum, double divisor) {
   // Adding this rounds to a whole number, with no call on any processor.
   constexpr double kShift = 0x1.8p52;
-  return scalar::cast<T>(Integer<T> ? (sum / divisor + kShift) - kShift : sum / divisor);
+  const double mean = sum / divisor;
+  return scalar::cast<T>(Integer<T> ? (mean + kShift) - kShift : mean);
 }
 
 #ifdef __CUDACC__

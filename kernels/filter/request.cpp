@@ -14,10 +14,10 @@ Request::Request(const Call& given, bool has_complex_weights)
       dtype(has_complex_weights ? promote(input->dtype, DType::complex64) : input->dtype) {
   const bool must_be_complex = is_complex(dtype);
   dtype = given["output"].dtype_or(dtype);
-  if (is_complex(dtype) != must_be_complex) {
-    given["output"].must_be(!must_be_complex           ? "real for a real input"
-                            : is_complex(input->dtype) ? "complex for a complex input"
-                                                       : "complex for complex weights");
+  if (is_complex(dtype) && !must_be_complex) given["output"].must_be("real for a real input");
+  if (!is_complex(dtype) && must_be_complex) {
+    given["output"].must_be(has_complex_weights ? "complex for complex weights"
+                                                : "complex for a complex input");
   }
   const Argument& cval = given["cval"];
   const bool may_be_complex = is_complex(input->dtype) && cval.is<Number>();

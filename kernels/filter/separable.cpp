@@ -7,6 +7,7 @@
 #include "core/expr/promotion.hpp"
 #include "kernels/filter/brick.hpp"
 #include "kernels/filter/long_box.hpp"
+#include "kernels/filter/oversized_box.hpp"
 #include "kernels/scalar/convert.hpp"
 
 namespace headrace::linear {
@@ -80,7 +81,9 @@ const Node* apply_stages(const Request& request, std::vector<Stage> stages) {
     Stencil& stencil = stage.stencil;
     // One name for a family, so that its 1-D and N-D forms give the same node.
     const std::string name = stage.weights.empty() ? "uniform_filter" : "separable filter";
-    if (stage.is_long_box()) {
+    if (stage.is_long_box() && is_oversized(stencil)) {
+      x = cast(graph, apply_oversized_box(*request.call, name, stencil, x), stencil.held);
+    } else if (stage.is_long_box()) {
       const bool needs_no_cast =
           stages.size() == 1 && is_short_integer(x->dtype) && x->dtype == request.dtype;
       stencil.input = stencil.result = needs_no_cast ? x->dtype : stencil.held;

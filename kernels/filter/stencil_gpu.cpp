@@ -30,7 +30,8 @@ std::string source_of(const Stencil& stencil, const Brick& brick, bool is_layout
   const BrickLayout& layout = brick.layout;
   const auto members = std::bit_cast<std::array<int, sizeof layout / sizeof(int)>>(layout);
   const auto batch = [&](int layer, DType dtype) {
-    return batch_of(layout.layers[layer], !is_layout_constant ? 1 : size_of(dtype) > 4 ? 16 : 32);
+    const Index fitting_registers = size_of(dtype) > 4 ? 16 : 32;
+    return batch_of(layout.layers[layer], is_layout_constant ? fitting_registers : 1);
   };
   return fmt::format(
       R"(#include "kernels/filter/stencil.cuh"

@@ -168,11 +168,27 @@ def test_long_windows(calculator, mode):
         "uniform_filter(x, (1000, 1)",
         "uniform_filter(u, (3, 257)",
         "uniform_filter1d(u, 1100",
-        "uniform_filter1d(u[:, :40], 300, 0",
+        "uniform_filter1d(u.T, 300, 0",
         "uniform_filter1d(x[:, :2], 47, 0",
         "uniform_filter(u, (40, 100), output=float64",
     ]
     check(calculator, inputs, [f"{call}, mode='{mode}', cval=2)" for call in calls])
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_box_may_be_far_longer_than_its_axis(calculator, mode):
+    inputs = {"x": data("float64", (7, 1, 2)), "u": data("uint8", (6, 5), 1)}
+    calls = [
+        "uniform_filter(x, (99, 50, 1001), origin=(49, -25, 3)",
+        "uniform_filter1d(x, 100000, 0, origin=-49999",
+        "uniform_filter(u, array([200, 53])",
+    ]
+    check(calculator, inputs, [f"{call}, mode='{mode}', cval=2)" for call in calls])
+    # Adding all of these windows would take hours.
+    case = Case.of(
+        {"x": np.full((40, 50, 60), 3.0)}, [f"uniform_filter(x, 2**24, None, '{mode}', 3)"]
+    )
+    assert np.all(calculator.run(case)["r0"] == 3)
 
 
 def test_large_tiles(calculator):

@@ -69,7 +69,8 @@ def test_a_nan_reaches_exactly_the_windows_that_hold_it(calculator, options):
                 "uniform_filter(x, (3, 4))",
                 "uniform_filter(float64(x) / 3, (1, 67))",
                 "uniform_filter(float64(x) / 3, (18, 1), mode='constant')",
-                "sobel(uniform_filter1d(float64(x.reshape(-1, 11)) / 3, 260, 0, mode='wrap'), mode='wrap')",
+                "sobel(uniform_filter1d(float64(x.T) / 3, 260, 0, mode='wrap'), mode='wrap')",
+                "uniform_filter1d(float64(x.reshape(-1, 11)) / 3, 260, 0, mode='wrap')",
             ],
         ),
         (
@@ -129,7 +130,7 @@ def test_the_kernels_under_compute_sanitizer(setting, tmp_path):
         "gaussian_filter(x, 0.6, mode='constant')",
         "gaussian_filter(u, 1, mode='wrap')",
         "correlate(x[:5, :9], x[:7, :7, :7])",
-        "uniform_filter(x[0], (300, 3))",
+        "uniform_filter(x.reshape(-1, 21), (300, 3))",
     ]
     if setting[1] == "4MiB" and setting[0] != "racecheck":
         inputs["large"] = data("float32", (731, 733))

@@ -1,7 +1,7 @@
 """The linear filters, beside CuPy's ndimage on a GPU and SciPy's on one core."""
 
 from collections.abc import Iterator
-from typing import Any
+from importlib import import_module
 
 import numpy as np
 
@@ -19,13 +19,9 @@ def _compare(
     bench: Bench, expression: str, x: Array, at_least: float | None = None
 ) -> Iterator[Figure]:
     """`expression` filters x, perhaps with the weights w."""
-    arrays: Any = np
-    if bench.device == "cpu":
-        from scipy import ndimage
-    else:
-        import cupy as arrays
-        from cupyx.scipy import ndimage  # type: ignore[no-redef]
-
+    on_cpu = bench.device == "cpu"
+    arrays = import_module("numpy" if on_cpu else "cupy")
+    ndimage = import_module("scipy.ndimage" if on_cpu else "cupyx.scipy.ndimage")
     w = _random("float32", 7, 7, 7) / 64
     ours = bench.ours({"y": expression}, x=x, w=w)
     names = {**vars(ndimage), "x": arrays.asarray(x), "w": arrays.asarray(w), "float32": np.float32}

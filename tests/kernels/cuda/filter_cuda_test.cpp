@@ -6,8 +6,8 @@ namespace headrace {
 namespace {
 
 TEST(LinearFilters, SmallTilesShareAKernel) {
-  EXPECT_EQ(compile({"gaussian_filter(x, 1)", "gaussian_filter1d(x, 9, 0)", "sobel(x)"},
-                    DType::float32, 80, {{50, 60}}),
+  EXPECT_EQ(compile({"gaussian_filter(x, 1)", "gaussian_filter1d(y, 9, 0)", "sobel(z)"},
+                    DType::float32, 80, {{50, 60}, {700}, {5, 6, 7}}),
             1);
 }
 
