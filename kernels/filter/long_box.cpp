@@ -167,8 +167,9 @@ class GpuLongBox final : public CudaKernel {
  private:
   static std::string source_of(DType dtype) {
     return fmt::format(R"(#include "kernels/filter/long_box.cuh"
-extern "C" __global__ void long_box(const __grid_constant__ headrace::linear::LongBox box) {{
-  headrace::linear::walk_span<{}>(box);
+using namespace headrace;
+extern "C" __global__ void long_box(const __grid_constant__ linear::LongBox box) {{
+  linear::walk_span<{}>(box);
 }}
 )",
                        type_name(dtype));

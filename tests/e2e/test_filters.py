@@ -1,12 +1,13 @@
 """The linear filters give SciPy's values."""
 
+import math
 import random
 
 import numpy as np
 import pytest
 
 import oracle
-from calculator import Case, equal
+from calculator import Case, close, equal
 from harness import RpcError
 from linear_filters import MODES, check
 
@@ -180,10 +181,18 @@ def test_a_box_may_be_far_longer_than_its_axis(calculator, mode):
     inputs = {"x": data("float64", (7, 1, 2)), "u": data("uint8", (6, 5), 1)}
     calls = [
         "uniform_filter(x, (99, 50, 1001), origin=(49, -25, 3)",
-        "uniform_filter1d(x, 100000, 0, origin=-49999",
         "uniform_filter(u, array([200, 53])",
     ]
     check(calculator, inputs, [f"{call}, mode='{mode}', cval=2)" for call in calls])
+
+    # SciPy's own sum drifts over this many terms.
+    line = inputs["x"][:, 0, 0]
+    as_pad = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge"}.get(mode, mode)
+    padded = np.pad(line, (1, 99998), as_pad)
+    means = [math.fsum(padded[i : i + 100000]) / 100000 for i in range(len(line))]
+    case = Case.of({"x": line}, [f"uniform_filter(x, 100000, mode='{mode}', origin=-49999)"])
+    case.verify(calculator.run(case), {"r0": np.array(means)}, close(4, floor=1))
+
     # Adding all of these windows would take hours.
     case = Case.of(
         {"x": np.full((40, 50, 60), 3.0)}, [f"uniform_filter(x, 2**24, None, '{mode}', 3)"]

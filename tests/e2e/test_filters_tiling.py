@@ -69,8 +69,14 @@ def test_a_nan_reaches_exactly_the_windows_that_hold_it(calculator, options):
                 "uniform_filter(x, (3, 4))",
                 "uniform_filter(float64(x) / 3, (1, 67))",
                 "uniform_filter(float64(x) / 3, (18, 1), mode='constant')",
-                "sobel(uniform_filter1d(float64(x.T) / 3, 260, 0, mode='wrap'), mode='wrap')",
-                "uniform_filter1d(float64(x.reshape(-1, 11)) / 3, 260, 0, mode='wrap')",
+            ],
+        ),
+        (
+            (1500, 3),
+            [20000],
+            [
+                "sobel(uniform_filter1d(float64(x) / 3, 260, 0, mode='wrap'), mode='wrap')",
+                "uniform_filter1d(float64(x) / 3, 301, 0, mode='mirror', origin=70)",
             ],
         ),
         (
@@ -79,7 +85,7 @@ def test_a_nan_reaches_exactly_the_windows_that_hold_it(calculator, options):
             ["gaussian_filter(x, 2)", "uniform_filter(x, 5, mode='mirror')"],
         ),
     ],
-    ids=["small", "large"],
+    ids=["small", "long", "large"],
 )
 def test_the_tiling_changes_no_bit(calculator, shape, chunks, expressions):
     inputs = {"x": data("float32", shape)}

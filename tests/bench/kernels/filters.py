@@ -39,7 +39,7 @@ def _compare(
 
 
 def gaussian(bench: Bench) -> Iterator[Figure]:
-    x = _random("float32", bench.scaled(512), 512, 512)
+    x = _random("float32", bench.scaled(256), 512, 512)
     yield from _compare(bench, "gaussian_filter(x, 2)", x, at_least=6)
     yield from _compare(bench, "gaussian_filter(x, 8)", x, at_least=10)
 
@@ -50,8 +50,7 @@ def linear_filters(bench: Bench) -> Iterator[Figure]:
     colours = _random("float32", bench.scaled(3001), 4001, 3)
     yield from _compare(bench, "gaussian_filter(x, (2, 2, 0))", colours)
     x = _random("float32", depth, 509, 515)
-    for expression in ("uniform_filter(x, 5)", "correlate(x, w[:5, :5, :5])"):
-        yield from _compare(bench, expression, x)
+    yield from _compare(bench, "correlate(x, w[:3, :3, :3])", x)
 
 
 def linear_filters_on_one_core(bench: Bench) -> Iterator[Figure]:

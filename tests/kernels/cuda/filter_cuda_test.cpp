@@ -12,8 +12,9 @@ TEST(LinearFilters, SmallTilesShareAKernel) {
 }
 
 TEST(LinearFilters, EachKindOfKernelCompiles) {
-  EXPECT_GE(compile({"laplace(x)", "uniform_filter(x, (3, 300))"}, DType::uint16, 80, {{50, 60}}),
-            3);
+  EXPECT_EQ(compile({"laplace(x)", "uniform_filter(y, 3)", "uniform_filter1d(z, 300, 0)"},
+                    DType::uint16, 80, {{50, 60}, {70}, {400, 3}}),
+            4);  // with the cast of laplace's weights
 }
 
 TEST(LinearFilters, LargeTilesGetKernelsOfTheirOwn) {
