@@ -17,11 +17,11 @@ using TransformKind = FourierTransform::Kind;
 using enum FourierTransform::Kind;
 
 constexpr const char* kIntroduction =
-    R"(Each line along a transformed axis must fit on the device, with working room of five to twelve
-times its size; lengths with no prime factor above 5 need the least, and are the quickest. Axes that
-do not fit together take several passes. A NaN or an infinity spoils its own line and no other, but
-which values of that line become NaN may differ from NumPy's. The libraries keep tables of their own
-for each length, which the memory budgets do not count.)";
+    R"(Each line along a transformed axis must fit on the device, with working room of about 50 bytes a
+point if its length has no prime factor above 5, and about 160 otherwise. Axes that do not fit
+together take several passes. On a GPU, cuFFT also keeps tables for each length, which
+`--device-memory` does not count. A NaN or an infinity spoils its own line and no other, but which
+values of that line become NaN may differ from NumPy's.)";
 
 /// An axis to transform, and the length that was asked for, if any.
 struct Dimension {

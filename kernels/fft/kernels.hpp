@@ -36,7 +36,7 @@ struct FourierScratch {
   Index work_bytes;   // for cuFFT
 };
 
-/// What each of the CPU's threads needs.
+/// The least that the CPU needs. It includes room for its tables, which lie elsewhere.
 Index cpu_fourier_scratch(Index length);
 
 std::unique_ptr<Kernel> cpu_fourier(const FourierRecipe& recipe);

@@ -72,8 +72,9 @@ bool is_smooth(Index length, Index largest) {
 
 FourierScratch::FourierScratch(const FourierRecipe& recipe, Index lines) {
   constexpr Index kGroupBytes = 64 * kMiB;
+  constexpr Index kFewestGroups = 4;  // which keeps the scratch smaller than the tile
   const Index line_bytes = recipe.length * size_of(recipe.complex_dtype);
-  group = ceil_div(lines, ceil_div(lines * line_bytes, kGroupBytes));
+  group = ceil_div(lines, std::max(ceil_div(lines * line_bytes, kGroupBytes), kFewestGroups));
   stage_bytes = round_up(group * line_bytes, kAlignment);
   // The bounds that cuFFT's manual gives. Other lengths become a longer convolution.
   work_bytes = stage_bytes * (is_smooth(recipe.length, 7) ? 1 : 8);

@@ -31,6 +31,10 @@ Index working_length(Index length) {
   return best;
 }
 
+Index bytes_of(Index points) { return points * static_cast<Index>(sizeof(Point)); }
+
+Index thread_bytes(Index length) { return bytes_of(2 * working_length(length)); }
+
 /// The forward transform of any length.
 class Spectrum {
  public:
@@ -38,6 +42,7 @@ class Spectrum {
       : length_(length), working_(working_length(length)), fft_(working_, false) {
     if (working_ == length_) return;
     std::vector<Point> taps(working_);
+    chirp_.reserve(length);
     for (Index i = 0; i < length; ++i) {
       const auto turns = static_cast<double>(i * i % (2 * length)) / static_cast<double>(length);
       chirp_.push_back(std::polar(1.0, -std::numbers::pi * turns));
@@ -80,8 +85,9 @@ class CpuFourier final : public CpuKernel {
     constexpr Index kTaskPoints = Index{1} << 15;
     const FourierLines input = recipe_.input_lines(launch);
     const FourierLines result = recipe_.result_lines(launch);
-    const Index room = cpu_fourier_scratch(recipe_.length);
-    const Index tasks = std::min({std::ssize(launch.scratch) / room, Index{input.count},
+    const Index room = thread_bytes(recipe_.length);
+    const Index spare = std::ssize(launch.scratch) - cpu_fourier_scratch(recipe_.length);
+    const Index tasks = std::min({1 + (spare / room), Index{input.count},
                                   ceil_div(input.count * recipe_.length, kTaskPoints)});
     pool.parallel_for(tasks, [&](Index task) {
       auto* points = reinterpret_cast<Point*>(&launch.scratch[task * room]);
@@ -126,7 +132,8 @@ std::unique_ptr<Kernel> kernel_in(const FourierRecipe& recipe) {
 }  // namespace
 
 Index cpu_fourier_scratch(Index length) {
-  return 2 * working_length(length) * static_cast<Index>(sizeof(Point));
+  const Index working = working_length(length);
+  return thread_bytes(length) + bytes_of(working == length ? length : (2 * working) + length);
 }
 
 std::unique_ptr<Kernel> cpu_fourier(const FourierRecipe& recipe) {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "core/base/error.hpp"
-#include "core/expr/promotion.hpp"
+#include "kernels/common/cuda_type.hpp"
 #include "kernels/fft/kernels.hpp"
 
 namespace headrace {
@@ -18,11 +18,6 @@ void check(cufftResult status, std::string_view doing) {
     throw Error(ErrorKind::budget, "--device-memory leaves cuFFT no room for its tables");
   }
   throw Error(ErrorKind::device, "cuFFT failed {}: error {}", doing, static_cast<int>(status));
-}
-
-cudaDataType cuda_type(DType dtype) {
-  if (is_complex(dtype)) return dtype == DType::complex64 ? CUDA_C_32F : CUDA_C_64F;
-  return dtype == DType::float32 ? CUDA_R_32F : CUDA_R_64F;
 }
 
 class PlanHandle {

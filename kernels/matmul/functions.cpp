@@ -16,8 +16,8 @@ constexpr const char* kIntroduction =
 16-bit floats are summed in float32 and rounded once. Integers and bool are exact but far slower.
 
 On a GPU, `--precision` chooses how large float32 products are made; the CPU ignores it.
-`tf32` rounds the operands to 11 bits. `split` keeps all 24, on the tensor cores, with a smaller
-error than `exact`. Where it meets an infinity, a NaN or a number below about 1e-30, it computes
+`tf32` rounds the operands to 11 bits. `split` keeps all 24, on the tensor cores, with no larger
+an error than `exact`. Where it meets an infinity, a NaN or a number below about 1e-30, it computes
 that part of the result again with plain arithmetic, which is slower than `exact`.)";
 
 Shape batch_of(const Node* matrices) {

@@ -4,27 +4,11 @@
 #include <cstdint>
 
 #include "core/device/cuda/check.hpp"
+#include "kernels/common/cuda_type.hpp"
 #include "kernels/matmul/multiplier.hpp"
 
 namespace headrace {
 namespace {
-
-cudaDataType cuda_type(DType dtype) {
-  switch (dtype) {
-    case DType::float16:
-      return CUDA_R_16F;
-    case DType::bfloat16:
-      return CUDA_R_16BF;
-    case DType::float32:
-      return CUDA_R_32F;
-    case DType::float64:
-      return CUDA_R_64F;
-    case DType::complex64:
-      return CUDA_C_32F;
-    default:
-      return CUDA_C_64F;
-  }
-}
 
 template <class Setter, class Object, class Attribute>
 void set(Setter setter, Object& object, Attribute attribute, auto value) {
