@@ -225,10 +225,11 @@ def test_results_feed_other_expressions(calculator):
     np.testing.assert_array_equal(found["other"], indices[::2, 1])
 
 
-def test_the_base_is_read_once_in_many_segments(calculator):
+@pytest.mark.parametrize("chunk", ["4KiB", "32KiB"], ids=["merged-in-steps", "merged-at-once"])
+def test_the_base_is_read_once_in_many_segments(calculator, chunk):
     base, queries = vectors(25, 100_000, 16), vectors(26, 4, 16)
     base[[99_000, 50_000, 3]] = queries[0]
-    case = Case({"b": base, "q": queries}, {"d, i": "knn(b, q, 10)"}, {"chunk": "32KiB"}, "di")
+    case = Case({"b": base, "q": queries}, {"d, i": "knn(b, q, 10)"}, {"chunk": chunk}, "di")
     job = calculator.job(case)
     assert calculator.client.call("plan", job=job)["passes"][0]["segments"] > 1
     report = calculator.client.run(job)
