@@ -13,6 +13,7 @@
 #include "kernels/common/headers.hpp"
 #include "kernels/filter/geometry.hpp"
 #include "kernels/filter/long_box.cuh"
+#include "kernels/filter/rounding.hpp"
 
 namespace headrace::linear {
 namespace {
@@ -107,7 +108,11 @@ template <class T, Index kCapacity>
   const auto ignore = [](Index /*position*/) {};
   const auto finish = [&](Index position) {
     each_lane(position * stride, [&](Index lane, Index at) {
-      results[at] = mean_of<T>(suffixes[at] + sums[lane], divisor);
+      if constexpr (Real<T>) {
+        results[at] = mean_of<T>(suffixes[at] + sums[lane], divisor);
+      } else {
+        suffixes[at] += sums[lane];
+      }
     });
   };
 
@@ -120,6 +125,17 @@ template <class T, Index kCapacity>
   add(span.start + along.size, span.low + along.size, 1, ignore);
   finish(span.low);
   add(span.low + along.size, span.high + reach, 1, [&](Index end) { finish(end - reach); });
+
+  if constexpr (ShortInteger<T>) {
+    // Apart from the running sums, the rounding vectorises even along one line.
+    const Index rows_at_once = lanes == stride ? span.high - span.low : 1;
+    for (Index position = span.low; position < span.high; position += rows_at_once) {
+      const Index begin = position * stride;
+      const Index end = begin + (rows_at_once * lanes);
+#pragma omp simd
+      for (Index at = begin; at < end; ++at) results[at] = round_to<T>(suffixes[at] / divisor);
+    }
+  }
 }
 
 template <class T>
@@ -167,6 +183,7 @@ class GpuLongBox final : public CudaKernel {
  private:
   static std::string source_of(DType dtype) {
     return fmt::format(R"(#include "kernels/filter/long_box.cuh"
+#include "kernels/filter/rounding.hpp"
 using namespace headrace;
 extern "C" __global__ void long_box(const __grid_constant__ linear::LongBox box) {{
   linear::walk_span<{}>(box);
@@ -199,7 +216,7 @@ class LongBoxOperator final : public Operator {
       return std::make_unique<GpuLongBox>(*cuda, stencil_);
     }
     return visit_dtype(stencil_.input, [&]<class T>() -> std::unique_ptr<Kernel> {
-      if constexpr (Real<T> || (Integer<T> && sizeof(T) <= 2)) {
+      if constexpr (Real<T> || ShortInteger<T>) {
         return std::make_unique<CpuLongBox<T>>(stencil_);
       }
       return nullptr;

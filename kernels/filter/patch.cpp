@@ -7,6 +7,7 @@
 #include <span>
 
 #include "kernels/common/dispatch.hpp"
+#include "kernels/filter/rounding.hpp"
 #include "kernels/scalar/cast.cuh"
 #include "kernels/scalar/convert.hpp"
 
@@ -69,6 +70,21 @@ ScalarFunction::Loop conversion(DType from, DType to) {
   return from == to ? nullptr : cast_function(from, to).loop;
 }
 
+/// To a short integer, it also rounds.
+template <class Held>
+ScalarFunction::Loop storing(const Stencil& stencil) {
+  return visit_dtype(stencil.result, [&]<class Out>() -> ScalarFunction::Loop {
+    if constexpr (ShortInteger<Out>) {
+      return [](void* result, const void* const* arguments, Index count) {
+        const auto* from = static_cast<const Held*>(arguments[0]);
+#pragma omp simd
+        for (Index i = 0; i < count; ++i) static_cast<Out*>(result)[i] = round_to<Out>(from[i]);
+      };
+    }
+    return conversion(stencil.held, stencil.result);
+  });
+}
+
 template <class Held>
 void convert(ScalarFunction::Loop conversion, const void* from, void* to, Index count) {
   if (conversion == nullptr) {
@@ -97,7 +113,7 @@ PatchCopier<Held>::PatchCopier(const Stencil& stencil)
       outside_(static_cast<Held>(stencil.outside)),
       result_(stencil.result),
       load_(conversion(stencil.input, stencil.held)),
-      store_(conversion(stencil.held, stencil.result)) {}
+      store_(storing<Held>(stencil)) {}
 
 template <Real Held>
 void PatchCopier<Held>::gather(const std::byte* input, const std::vector<TileAxis>& axes,
@@ -126,7 +142,8 @@ void PatchCopier<Held>::gather(const std::byte* input, const std::vector<TileAxi
 template <Real Held>
 void PatchCopier<Held>::scatter(Held* values, const std::vector<TileAxis>& axes, const Patch& patch,
                                 std::byte* result) const {
-  if (!is_inexact(result_)) round_to_nearest(std::span(values, volume(patch.shape)));
+  if (!is_inexact(result_) && !is_short_integer(result_))
+    round_to_nearest(std::span(values, volume(patch.shape)));
   Strides strides;
   for (Axis axis = 0; axis < axes.size(); ++axis) {
     strides.push_back(axes[axis].result_stride * size_of(result_));

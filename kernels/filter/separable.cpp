@@ -8,6 +8,7 @@
 #include "kernels/filter/brick.hpp"
 #include "kernels/filter/long_box.hpp"
 #include "kernels/filter/oversized_box.hpp"
+#include "kernels/filter/rounding.hpp"
 #include "kernels/scalar/convert.hpp"
 
 namespace headrace::linear {
