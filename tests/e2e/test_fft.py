@@ -119,7 +119,11 @@ def test_what_does_not_fit_takes_more_passes_until_one_line_does_not(tmp_path):
     inputs = arrays("complex64", 10, x=(48, 96, 64))
     with Daemon(tmp_path, "--device-memory", "2MiB") as daemon, daemon.connect() as client:
         calculator = Calculator(client, tmp_path)
-        for expression, passes in [("fft2(x)", 1), ("fftn(x)", 2)]:
+        for expression, passes in [
+            ("fft2(x)", 1),
+            ("fftshift(fft2(x), (1, 2))", 1),
+            ("fftn(x)", 2),
+        ]:
             case = Case.of(inputs, [expression])
             job = calculator.job(case)
             report = client.run(job)
