@@ -67,6 +67,19 @@ Stretch stretch_at(const TileAxis& along, Index position, Index step) {
   return {offset, direction * along.input_stride, direction == 0 ? 1 : room + 1};
 }
 
+/// Apart from the running sums, the rounding vectorises even along one line.
+template <ShortInteger T>
+void round_means(const double* sums, T* results, const LongBox::Span& span, Index stride,
+                 Index lanes, double divisor) {
+  const Index rows_at_once = lanes == stride ? span.high - span.low : 1;
+  for (Index position = span.low; position < span.high; position += rows_at_once) {
+    const Index begin = position * stride;
+    const Index end = begin + (rows_at_once * lanes);
+#pragma omp simd
+    for (Index at = begin; at < end; ++at) results[at] = round_to<T>(sums[at] / divisor);
+  }
+}
+
 /// Computes one span of `lanes` neighbouring lines. With one lane, the sums stay in registers.
 template <class T, Index kCapacity>
 [[gnu::flatten]] void walk_span(const LongBox& box, Index outer, Index number, Index inner,
@@ -126,16 +139,7 @@ template <class T, Index kCapacity>
   finish(span.low);
   add(span.low + along.size, span.high + reach, 1, [&](Index end) { finish(end - reach); });
 
-  if constexpr (ShortInteger<T>) {
-    // Apart from the running sums, the rounding vectorises even along one line.
-    const Index rows_at_once = lanes == stride ? span.high - span.low : 1;
-    for (Index position = span.low; position < span.high; position += rows_at_once) {
-      const Index begin = position * stride;
-      const Index end = begin + (rows_at_once * lanes);
-#pragma omp simd
-      for (Index at = begin; at < end; ++at) results[at] = round_to<T>(suffixes[at] / divisor);
-    }
-  }
+  if constexpr (ShortInteger<T>) round_means(suffixes, results, span, stride, lanes, divisor);
 }
 
 template <class T>
