@@ -1,11 +1,9 @@
 #pragma once
 
+#include "core/base/alignment.hpp"
 #include "core/plan/plan.hpp"
 
 namespace headrace {
-
-/// Every buffer starts at a multiple of this, which suits wide loads and cuBLAS.
-inline constexpr Index kBufferAlignment = 256;
 
 /// What a step costs whatever its size.
 inline constexpr double kStepSeconds = 100e-6;

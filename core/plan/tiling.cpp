@@ -75,6 +75,12 @@ double promise_of(const Candidate& candidate) {
          std::sqrt(std::sqrt(static_cast<double>(estimate.device_bytes)));
 }
 
+/// Least for the best of those within the chunk or, where a window or an item needs more, nearest
+/// it.
+auto nearness(Index chunk, const Candidate& candidate) {
+  return std::pair{std::max(candidate.estimate.largest_tile_bytes, chunk), candidate.rank()};
+}
+
 /// Tilings with fewer tiles along one loop, and perhaps more along another.
 std::vector<Tiling> neighbours_of(const Tiling& tiling) {
   constexpr Index kUnit = 64;
@@ -110,7 +116,13 @@ class Search {
     const double fewest_bytes = frontier.front().bytes();
     while (!frontier.empty()) frontier = halvings_of(frontier);
     if (sweep.tiles.size() > kManyTiles) return;
-    if (limits.chunk || !best_ || best_->bytes() <= kNearlyBest * fewest_bytes) return;
+    if (limits.chunk && best_) {
+      // A loop may have been halved in vain, while another kept a tile above the chunk.
+      const auto measure = std::bind_front(nearness, *limits.chunk);
+      climb(nearest(*limits.chunk), measure);
+      return;
+    }
+    if (!best_ || best_->bytes() <= kNearlyBest * fewest_bytes) return;
     // Halving can leave half the budget idle, which costs bytes where tiles overlap or come again.
     climb(*best_, &Candidate::bytes);
     climb(*best_, &Candidate::rank);
@@ -193,11 +205,8 @@ class Search {
            estimate.kernel_seconds > Candidate::kLongestKernel;
   }
 
-  /// The best of those within the chunk or, where a window or an item needs more, nearest it.
   [[nodiscard]] const Candidate& nearest(Index chunk) const {
-    return *std::ranges::min_element(fitting_, {}, [chunk](const Candidate& candidate) {
-      return std::pair{std::max(candidate.estimate.largest_tile_bytes, chunk), candidate.rank()};
-    });
+    return *std::ranges::min_element(fitting_, {}, std::bind_front(nearness, chunk));
   }
 
   /// The least memory among those that are nearly the best.

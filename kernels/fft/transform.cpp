@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/alignment.hpp"
 #include "kernels/common/dispatch.hpp"
 #include "kernels/common/headers.hpp"
 #include "kernels/fft/kernels.hpp"
@@ -12,8 +13,6 @@
 
 namespace headrace {
 namespace {
-
-constexpr Index kAlignment = 256;
 
 class Fourier final : public Operator {
  public:
@@ -75,7 +74,7 @@ FourierScratch::FourierScratch(const FourierRecipe& recipe, Index lines) {
   constexpr Index kFewestGroups = 4;  // which keeps the scratch smaller than the tile
   const Index line_bytes = recipe.length * size_of(recipe.complex_dtype);
   group = ceil_div(lines, std::max(ceil_div(lines * line_bytes, kGroupBytes), kFewestGroups));
-  stage_bytes = round_up(group * line_bytes, kAlignment);
+  stage_bytes = round_up(group * line_bytes, kBufferAlignment);
   // The bounds that cuFFT's manual gives. Other lengths become a longer convolution.
   work_bytes = stage_bytes * (is_smooth(recipe.length, 7) ? 1 : 8);
 }

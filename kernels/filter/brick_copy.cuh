@@ -3,6 +3,7 @@
 // How a block of threads copies between a tile and a layer in shared memory. A table holds the
 // offset in the tile of each of the layer's rows, and then of each of its columns.
 
+#include "kernels/common/async_copy.cuh"
 #include "kernels/filter/brick.cuh"
 #include "kernels/scalar/cast.cuh"
 
@@ -10,16 +11,6 @@ namespace headrace::linear {
 
 /// In a table. It outweighs any offset, since no tile is larger.
 inline constexpr int kNowhere = -(1 << 30);
-
-/// From global to shared memory, through no register.
-template <class T>
-HEADRACE_INLINE void start_copy(T* to, const T* from) {
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
-               "n"(sizeof(T)));
-}
-
-HEADRACE_INLINE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 /// The elements that one thread copies at a time: kRows by kColumns of them, spread over the layer.
 template <int kRows, int kColumns>
@@ -58,7 +49,8 @@ class Batch {
     const int row = threadIdx.x / static_cast<unsigned>(layer.lanes);
     const int column = threadIdx.x % static_cast<unsigned>(layer.lanes);
     first_ = ((top + row) * layer.pitch) + left + column;
-    look_up(has_row_, row_offsets_, table + top, layer.rows - top, row, kBrickThreads / layer.lanes);
+    look_up(has_row_, row_offsets_, table + top, layer.rows - top, row,
+            kBrickThreads / layer.lanes);
     look_up(has_column_, column_offsets_, table + layer.rows + left, layer.columns - left, column,
             layer.lanes);
   }

@@ -9,6 +9,7 @@
 
 #include "core/device/cpu/cpu_device.hpp"
 #include "core/device/cuda/cuda_device.hpp"
+#include "kernels/common/batches.hpp"
 #include "kernels/common/dispatch.hpp"
 #include "kernels/common/headers.hpp"
 #include "kernels/filter/geometry.hpp"
@@ -157,12 +158,10 @@ class CpuLongBox final : public CpuKernel {
     const Index walks = box.outer * box.spans * groups;
     const Index per_task = ceil_div(kSumsPerTask, box.along.size * lanes);
     const auto walk_one = lanes == 1 ? walk_span<T, 1> : walk_span<T, kMostLanes>;
-    pool.parallel_for(ceil_div(walks, per_task), [&](Index task) {
-      for (Index walk = task * per_task; walk < std::min(walks, (task + 1) * per_task); ++walk) {
-        const Index first = walk % groups * lanes;
-        walk_one(box, walk / groups / box.spans, walk / groups % box.spans, first,
-                 std::min(lanes, inner - first));
-      }
+    in_batches(pool, walks, per_task, [&](Index walk) {
+      const Index first = walk % groups * lanes;
+      walk_one(box, walk / groups / box.spans, walk / groups % box.spans, first,
+               std::min(lanes, inner - first));
     });
   }
 

@@ -6,6 +6,8 @@
 #include <span>
 
 #include "core/device/cpu/cpu_device.hpp"
+#include "kernels/common/batches.hpp"
+#include "kernels/common/blas_threads.hpp"
 #include "kernels/knn/search.hpp"
 #include "kernels/knn/vectors_cpu.hpp"
 
@@ -22,14 +24,6 @@ void absorb(std::span<Neighbour> list, std::span<const Neighbour> fresh) {
     const Neighbour worst = keeps ? list[--kept] : fresh[--taken];
     if (place < std::ssize(list)) list[place] = worst;
   }
-}
-
-/// Calls body(0) to body(count - 1), so many to a task.
-template <class Body>
-void in_batches(ThreadPool& pool, Index count, Index batch, const Body& body) {
-  pool.parallel_for(ceil_div(count, batch), [&](Index task) {
-    for (Index i = task * batch; i < std::min(count, (task + 1) * batch); ++i) body(i);
-  });
 }
 
 void merge(const Merging& merging, ThreadPool& pool) {
@@ -95,7 +89,7 @@ void sieve_rows(const Round& round, ThreadPool& pool) {
 class CpuSearch final : public CpuKernel {
  public:
   CpuSearch(const Recipe& recipe, const Rounds& rounds) : vectors_(recipe), rounds_(rounds) {
-    openblas_set_num_threads(1);
+    keep_blas_to_the_calling_thread();
   }
 
   void run(const Launch& launch, ThreadPool& pool) const override {

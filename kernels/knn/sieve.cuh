@@ -3,9 +3,9 @@
 // Multiplies sketches on the tensor cores, and keeps the sign of each product with its bias and
 // threshold. A block keeps its queries, and walks through a span of the round's rows.
 
+#include "kernels/common/async_copy.cuh"
 #include "kernels/knn/round.cuh"
 #include "kernels/knn/slice_product.cuh"
-#include "kernels/matmul/async_copy.cuh"
 
 namespace headrace::knn {
 

@@ -7,6 +7,7 @@
 
 #include <string>
 
+#include "kernels/common/blas_threads.hpp"
 #include "kernels/linalg/arithmetic.cuh"
 
 namespace headrace::linalg {
@@ -14,8 +15,7 @@ namespace headrace::linalg {
 template <class T>
 class Blas {
  public:
-  // Fixed blocks on our own threads give the same bits on any number of cores.
-  Blas() { openblas_set_num_threads(1); }
+  Blas() { keep_blas_to_the_calling_thread(); }
 
   /// `form` is trsm's side, triangle, transposition and diagonal: "LUCN".
   void solve(std::string form, blasint rows, blasint columns, const T* triangle,

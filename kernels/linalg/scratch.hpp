@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/alignment.hpp"
 #include "kernels/linalg/kernels.hpp"
 
 namespace headrace::linalg {
@@ -16,7 +17,9 @@ struct FactorScratch {
         workspace(after(failures, count * Index{sizeof(int)})),
         bytes(after(workspace, workspace_bytes(problem))) {}
 
-  static Index after(Index offset, Index length) { return round_up(offset + length, 256); }
+  static Index after(Index offset, Index length) {
+    return round_up(offset + length, kBufferAlignment);
+  }
 
   /// Plans are made without asking cuSOLVER, so this is a bound, which kernels check.
   static Index workspace_bytes(const Problem& problem) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/common/async_copy.cuh"
 #include "kernels/linalg/batch.cuh"
 
 namespace headrace::linalg {
@@ -69,14 +70,12 @@ class Substitution {
       const unsigned column = along <= pair ? along : along - pair - 1;
       const unsigned offset = (row * kOrder) + column;
       const T* from = factor + (kUpper ? (kOrder * kOrder) - 1 - offset : offset);
-      const auto to = static_cast<unsigned>(__cvta_generic_to_shared(&packed(row, column)));
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(from), "n"(sizeof(T))
-                   : "memory");
+      start_copy(&packed(row, column), from);
     }
   }
 
   HEADRACE_INLINE static void await_triangle() {
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    finish_copies();
     __syncthreads();
   }
 

@@ -1,4 +1,5 @@
 #include "kernels/matmul/gemm.hpp"
+#include "core/base/alignment.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -66,9 +67,8 @@ Index shortest_part(const ProductForm& form) {
 }
 
 Index part_bytes(const ProductForm& form, const Gemm& largest) {
-  constexpr Index kAlignment = 256;
   const Index sums = largest.results() * most_parts(form, largest.k, shortest_part(form));
-  return round_up(std::min(sums, kMostPartSums) * size_of(form.sum_dtype()), kAlignment);
+  return round_up(std::min(sums, kMostPartSums) * size_of(form.sum_dtype()), kBufferAlignment);
 }
 
 GemmParts::GemmParts(const ProductForm& form, const Gemm& whole, Index shortest,

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "core/device/cpu/cpu_device.hpp"
+#include "kernels/common/blas_threads.hpp"
 #include "kernels/matmul/blas.hpp"
 #include "kernels/matmul/kernels.hpp"
 #include "kernels/matmul/sums.hpp"
@@ -155,7 +156,7 @@ void multiply(const Gemm& gemm, ThreadPool& pool) {
 
 class CpuProduct final : public CpuKernel {
  public:
-  explicit CpuProduct(const ProductForm& form) : form_(form) { openblas_set_num_threads(1); }
+  explicit CpuProduct(const ProductForm& form) : form_(form) { keep_blas_to_the_calling_thread(); }
 
   void run(const Launch& launch, ThreadPool& pool) const override {
     constexpr Index kShortestPart = 16'384;

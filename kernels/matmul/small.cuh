@@ -6,7 +6,7 @@
 // loads. Each thread keeps a grid of sums whose rows and columns interleave with its neighbours',
 // so that a warp reads shared memory without conflicts and writes runs of the result.
 
-#include "kernels/matmul/async_copy.cuh"
+#include "kernels/common/async_copy.cuh"
 #include "kernels/matmul/multiply_add.cuh"
 
 namespace headrace {

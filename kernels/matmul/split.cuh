@@ -6,7 +6,7 @@
 // and the steps are added outside them. Pieces go wrong only at the ends of float32's range, and
 // that always shows in the sums. The block then starts again with plain arithmetic.
 
-#include "kernels/matmul/async_copy.cuh"
+#include "kernels/common/async_copy.cuh"
 #include "kernels/matmul/split_step.cuh"
 
 namespace headrace::split {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/common/batches.hpp"
 #include "kernels/rank/vectors.hpp"
 #include "kernels/scalar/loops.hpp"
 
@@ -44,9 +45,7 @@ void spread(const Spread& pass, Index begin, Index end) {
 
 void in_parts(ThreadPool& pool, Index count, Index most,
               const std::function<void(UInt32, UInt32)>& body) {
-  pool.parallel_for(ceil_div(count, most), [&](Index part) {
-    body(static_cast<UInt32>(part * most), static_cast<UInt32>(std::min(count, (part + 1) * most)));
-  });
+  in_ranges(pool, count, most, body);
 }
 
 void make_keys(const Recipe& recipe, const Workspace& space, ThreadPool& pool) {

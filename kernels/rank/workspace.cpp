@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/alignment.hpp"
 #include "kernels/rank/sliding.hpp"
 #include "kernels/scalar/cast.cuh"
 
 namespace headrace::ranking {
 namespace {
 
-constexpr Index kAlignment = 256;
 constexpr Index kMostKeys = Index{1} << 31;  // kernels count them in 32 bits
 
 Shape key_shape(const Recipe& recipe, const Shape& results) {
@@ -23,14 +23,14 @@ Shape key_shape(const Recipe& recipe, const Shape& results) {
 }
 
 Index key_array_bytes(const Recipe& recipe, const Shape& keys) {
-  return round_up(volume(keys) * recipe.key_bytes(), kAlignment);
+  return round_up(volume(keys) * recipe.key_bytes(), kBufferAlignment);
 }
 
 Index run_list_bytes(const Recipe& recipe) {
   if (recipe.method == Method::network && recipe.is_extreme()) return 0;
   const Index width = recipe.axes.back().size;
   const Index most = recipe.box_volume() / width * ceil_div(width, 2);
-  return round_up(Index{sizeof(Runs::Totals)} + (most * Index{sizeof(Run)}), kAlignment);
+  return round_up(Index{sizeof(Runs::Totals)} + (most * Index{sizeof(Run)}), kBufferAlignment);
 }
 
 Int64 outside_key(const Recipe& recipe) {

@@ -9,6 +9,7 @@
 #include "core/device/cpu/cpu_device.hpp"
 #include "core/device/cuda/cuda_device.hpp"
 #include "kernels/chain/nest.hpp"
+#include "kernels/common/batches.hpp"
 #include "kernels/common/headers.hpp"
 #include "kernels/scalar/convert.hpp"
 #include "kernels/shape/known.hpp"
@@ -68,9 +69,8 @@ class CpuGather final : public CpuKernel {
     constexpr Index kShortestRow = 8;
     constexpr Index kRunsPerTask = 128;
     const GatherWalk walk = recipe_.walk(launch, kRunLength, kShortestRow);
-    pool.parallel_for(ceil_div(walk.runs, kRunsPerTask), [&](Index task) {
-      pick(walk, task * kRunsPerTask, std::min<Index>(walk.runs, (task + 1) * kRunsPerTask));
-    });
+    in_ranges(pool, walk.runs, kRunsPerTask,
+              [&](Index begin, Index end) { pick(walk, begin, end); });
   }
 
  private:

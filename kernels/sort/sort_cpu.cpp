@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/device/cpu/cpu_device.hpp"
+#include "kernels/common/batches.hpp"
 #include "kernels/sort/keys.hpp"
 #include "kernels/sort/sort_kernel.hpp"
 
@@ -93,9 +94,8 @@ class CpuShortSort final : public CpuKernel {
     constexpr Index kElementsPerTask = 32 * kKiB;
     const TileLines lines = recipe_.axes.in_tile(launch.inputs[0].box);
     const Index per_task = ceil_div(kElementsPerTask, lines.length);
-    pool.parallel_for(ceil_div(lines.count, per_task), [&](Index task) {
-      const Index first = task * per_task;
-      const Index count = std::min(per_task, lines.count - first);
+    in_ranges(pool, lines.count, per_task, [&](Index first, Index end) {
+      const Index count = end - first;
       std::vector<Bits> values(count * lines.length);
       std::vector<Result> sorted(values.size());
       const auto* input = reinterpret_cast<const Bits*>(launch.inputs[0].data);

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/base/alignment.hpp"
 #include "kernels/sort/keys.hpp"
 
 namespace headrace {
@@ -11,7 +12,6 @@ namespace {
 
 constexpr Index kPartUnit = radix_batch(1);
 constexpr Index kMostParts = 1024;
-constexpr Index kAlignment = 256;
 constexpr Index kWordBytes = sizeof(UInt32);
 
 /// Two copies of the keys take turns, and so do two of the positions. The result is one of them.
@@ -22,8 +22,8 @@ struct RadixBuffers {
   Index batch_counts;
 
   RadixBuffers(const SortRecipe& recipe, Index lines)
-      : keys(round_up(lines * recipe.length * size_of(recipe.dtype), kAlignment)),
-        positions(round_up(lines * recipe.length * kWordBytes, kAlignment)),
+      : keys(round_up(lines * recipe.length * size_of(recipe.dtype), kBufferAlignment)),
+        positions(round_up(lines * recipe.length * kWordBytes, kBufferAlignment)),
         counts(std::min(lines + kMostParts, lines * ceil_div(recipe.length, kPartUnit)) *
                kSortDigits * kWordBytes),
         batch_counts(lines * recipe.batches() * kSortDigits * kWordBytes) {}

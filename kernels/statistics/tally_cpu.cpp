@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/device/cpu/cpu_device.hpp"
+#include "kernels/common/batches.hpp"
 #include "kernels/scalar/convert.hpp"
 #include "kernels/sort/keys.hpp"
 #include "kernels/statistics/tally_kernel.hpp"
@@ -67,9 +68,8 @@ class CpuTally final : public CpuKernel {
     constexpr Index kPerTask = 512 * kKiB;
     const TallyTile tile = recipe_.tile(launch);
     if (launch.first) std::fill_n(tile.counts, tile.counters, 0);
-    pool.parallel_for(ceil_div(tile.elements(), kPerTask), [&](Index task) {
-      count(tile, task * kPerTask, std::min<Index>((task + 1) * kPerTask, tile.elements()));
-    });
+    in_ranges(pool, tile.elements(), kPerTask,
+              [&](Index begin, Index end) { count(tile, begin, end); });
     if (launch.last && !launch.first) {
       std::copy_n(tile.counts, tile.counters, reinterpret_cast<UInt64*>(launch.result.data));
     }

@@ -12,14 +12,15 @@ HEADRACE_INLINE void start_copy(T* shared, const T* global, bool is_present = tr
   const auto to = static_cast<unsigned>(__cvta_generic_to_shared(shared));
   const unsigned bytes = is_present ? sizeof(T) : 0;
   if constexpr (sizeof(T) == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(global), "r"(bytes)
-                 : "memory");
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(global),
+                 "r"(bytes));
   } else {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(global),
-                 "n"(sizeof(T)), "r"(bytes)
-                 : "memory");
+                 "n"(sizeof(T)), "r"(bytes));
   }
 }
+
+HEADRACE_INLINE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 HEADRACE_INLINE void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
