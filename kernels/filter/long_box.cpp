@@ -186,7 +186,6 @@ class GpuLongBox final : public CudaKernel {
  private:
   static std::string source_of(DType dtype) {
     return fmt::format(R"(#include "kernels/filter/long_box.cuh"
-#include "kernels/filter/rounding.hpp"
 using namespace headrace;
 extern "C" __global__ void long_box(const __grid_constant__ linear::LongBox box) {{
   linear::walk_span<{}>(box);
