@@ -36,6 +36,7 @@ class SliceRing {
 #pragma unroll 1
     for (int slice = 0; slice < slices_; ++slice) {
       await_copy_groups<kStages - 2>();
+      __syncthreads();
       fetch_next((stage_ + kStages - 1) % kStages);
       multiply_slice(products, room(keeps_queries() ? slice : stage_, down),
                      room(stage_, kBlockGroups + across));

@@ -102,6 +102,14 @@ def test_indices_past_32_bits(calculator):
     np.testing.assert_array_equal(indices, [2**32 + 1, 2**32, 2**32 - 1])
 
 
+def test_every_row_finds_itself_on_a_full_device(calculator):
+    """Enough blocks to keep every multiprocessor busy, where a missing barrier loses rows."""
+    base = vectors(33, 60_000 if DEVICE.startswith("cuda") else 3000, 128)
+    [(distances, indices)] = run(calculator, {"b": base}, ["knn(b, b, 1)"])
+    np.testing.assert_array_equal(indices[:, 0], np.arange(len(base)))
+    assert not distances.any()
+
+
 def test_more_queries_than_one_batch(calculator):
     base, few = vectors(5, 300, 4), vectors(6, 101, 4)
     queries = np.tile(few, (170, 1))
