@@ -76,7 +76,8 @@ CheckedJob::CheckedJob(const Job& job, const Files& files, const Catalog& catalo
       sources.push_back({input.name, graph.source(sources.size(), inputs.back().array->layout())});
     });
   }
-  Evaluation evaluation = evaluate(graph, catalog, sources, job.compute, precision);
+  Evaluation evaluation = evaluate(graph, catalog, sources, job.compute, precision,
+                                   limits.usable_bytes() / limits.buffers);
 
   std::vector<const Node*> roots;
   for (const JobOutput& output : job.outputs) {

@@ -13,6 +13,7 @@ struct Context {
   Graph& graph;
   const Catalog& catalog;
   Precision precision{};
+  Index room = 0;  // on the device, for one step's tiles
 
   [[nodiscard]] Value invoke(const Function& function, const std::vector<Given>& given) const;
   /// The array that NumPy's function `name` gives for these positional arguments.

@@ -181,8 +181,8 @@ class Evaluator {
 }  // namespace
 
 Evaluation evaluate(Graph& graph, const Catalog& catalog, const std::vector<NamedNode>& inputs,
-                    const std::vector<Definition>& definitions, Precision precision) {
-  return Evaluator({graph, catalog, precision}).run(inputs, definitions);
+                    const std::vector<Definition>& definitions, Precision precision, Index room) {
+  return Evaluator({graph, catalog, precision, room}).run(inputs, definitions);
 }
 
 }  // namespace headrace

@@ -25,6 +25,7 @@ struct Evaluation {
 
 /// Adds to `graph` what the definitions compute. They may come in any order.
 Evaluation evaluate(Graph& graph, const Catalog& catalog, const std::vector<NamedNode>& inputs,
-                    const std::vector<Definition>& definitions, Precision precision);
+                    const std::vector<Definition>& definitions, Precision precision,
+                    Index room = kGiB);
 
 }  // namespace headrace

@@ -75,8 +75,8 @@ const Node* product(const Call& call, const Node* left, const Node* right) {
   check_shape(shape);
   if (columns_of(a) == 0 || volume(shape) == 0) return filled(graph, 0, dtype, shape);
   if (is_inexact(dtype)) {
-    return matrix_product(graph, with_batch(graph, left, batch), with_batch(graph, right, batch),
-                          shape, call.precision);
+    return matrix_product(call, with_batch(graph, left, batch), with_batch(graph, right, batch),
+                          shape);
   }
   return cast(graph, graph.reshape(integer_product(call, a, b, batch), shape), dtype);
 }

@@ -86,22 +86,28 @@ double operations_of(const ProductForm& form) {
   return is_complex(form.dtype) ? 8 : 2;
 }
 
+/// With room to spare for casts and copies. Where it does not, the general product takes parts.
+bool fits_whole(Index m, Index n, Index k, DType dtype, Index room) {
+  return 4 * ((m * k) + (k * n) + (m * n)) * size_of(dtype) <= room;
+}
+
 std::string spelled(const FactorForm& form) {
   return fmt::format("{} {}", form.transposed, form.conjugated);
 }
 
 }  // namespace
 
-const Node* matrix_product(Graph& graph, const Node* a, const Node* b, const Shape& shape,
-                           Precision precision) {
+const Node* matrix_product(const Context& context, const Node* a, const Node* b,
+                           const Shape& shape) {
+  Graph& graph = context.graph;
   const Index m = a->rank() > 1 ? a->shape[a->rank() - 2] : 1;
   const Index n = b->rank() > 1 ? b->shape.back() : 1;
   const Index k = a->shape.back();
   const bool is_small = std::max(a->rank(), b->rank()) > 2 && std::max(m, n) <= kLargestSmallSide &&
-                        k <= kLongestSmallSum;
+                        k <= kLongestSmallSum && fits_whole(m, n, k, a->dtype, context.room);
   if (is_small && is_narrow(a->dtype)) {
-    const Node* wide = matrix_product(graph, cast(graph, a, DType::float32),
-                                      cast(graph, b, DType::float32), shape, precision);
+    const Node* wide = matrix_product(context, cast(graph, a, DType::float32),
+                                      cast(graph, b, DType::float32), shape);
     return cast(graph, wide, a->dtype);
   }
 
@@ -109,7 +115,7 @@ const Node* matrix_product(Graph& graph, const Node* a, const Node* b, const Sha
   const Side right(graph, b);
   const ProductForm form{
       .dtype = a->dtype,
-      .precision = a->dtype == DType::float32 && !is_small ? precision : Precision::exact,
+      .precision = a->dtype == DType::float32 && !is_small ? context.precision : Precision::exact,
       .a = left.form,
       .b = right.form,
       .is_gram = left.node == right.node && a->rank() > 1 &&

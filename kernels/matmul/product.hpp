@@ -1,13 +1,12 @@
 #pragma once
 
-#include "core/expr/definition.hpp"
-#include "core/graph/graph.hpp"
+#include "core/expr/call.hpp"
 
 namespace headrace {
 
 /// [batch..., m, k] times [batch..., k, n], where k is at least 1. Either side may lack the batch,
 /// and may then be a vector [k]. Both have one inexact dtype. `shape` is the result's.
-const Node* matrix_product(Graph& graph, const Node* a, const Node* b, const Shape& shape,
-                           Precision precision);
+const Node* matrix_product(const Context& context, const Node* a, const Node* b,
+                           const Shape& shape);
 
 }  // namespace headrace

@@ -50,9 +50,10 @@ struct Place {
   UInt32 left[kMaxAxes];  // results from there to the tile's end
 };
 
-/// One launch. Its first kernel pads the input tile into keys, with the borders written out, so that
-/// all others find any element of any window at a fixed offset from the window's corner. The last
-/// axis is the row. Functions take the number of axes, which device code knows when it is compiled.
+/// One launch. Its first kernel pads the input tile into keys, with the borders written out, so
+/// that all others find any element of any window at a fixed offset from the window's corner. The
+/// last axis is the row. Functions take the number of axes, which device code knows when it is
+/// compiled.
 struct Frame {
   const void* input;
   void* keys;

@@ -28,14 +28,13 @@ std::string name_of(const Recipe& recipe) {
 }
 
 Signature signature_of(const Recipe& recipe) {
-  Signature signature{
-      .name = name_of(recipe),
-      .settings = fmt::format("{} {} {} {}", recipe.outside, recipe.rank.percent,
-                              recipe.rank.offset, fmt::join(recipe.core.mask, "")),
-      .dtype = recipe.dtype,
-      .shape = recipe.shape,
-      .rules = {{}},
-      .operations = operations_of(recipe)};
+  Signature signature{.name = name_of(recipe),
+                      .settings = fmt::format("{} {} {} {}", recipe.outside, recipe.rank.percent,
+                                              recipe.rank.offset, fmt::join(recipe.core.mask, "")),
+                      .dtype = recipe.dtype,
+                      .shape = recipe.shape,
+                      .rules = {{}},
+                      .operations = operations_of(recipe)};
   for (Axis i = 0; i < recipe.axes.size(); ++i) {
     const WindowAxis& axis = recipe.axes[i];
     signature.settings +=

@@ -17,7 +17,8 @@ struct Request {
   const Node* heights = nullptr;
   std::optional<Index> count;  // of the footprint's elements, unless a file decides it
 
-  /// From size, footprint, structure (if the function has it), mode, cval, origin, and axes or axis.
+  /// From size, footprint, structure (if the function has it), mode, cval, origin, and axes or
+  /// axis.
   static Request grey(const Call& call, const Node* input);
   /// From structure, border_value, origin and axes.
   static Request binary(const Call& call, const Node* input);
@@ -29,7 +30,8 @@ struct Request {
 
   /// For an input of so many dimensions, as SciPy lays out a separable filter.
   [[nodiscard]] Window by_axes(std::size_t dimensions) const;
-  /// As it lays out any other: a footprint's axes are in the input's order, whatever that of `axes`.
+  /// As it lays out any other: a footprint's axes are in the input's order, whatever that of
+  /// `axes`.
   [[nodiscard]] Window by_footprint(Graph& graph, std::size_t dimensions) const;
 };
 

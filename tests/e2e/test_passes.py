@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from harness import RpcError
+from harness import RpcError, headrace
 
 
 def run(client, tmp_path, x, compute, outputs):
@@ -74,3 +74,11 @@ def test_outputs_must_have_room_together(client, tmp_path):
 def test_an_output_with_no_extension_keeps_its_dtype_and_shape(client, tmp_path):
     client.run({"compute": {"y": "int8([[1, 2]])"}, "outputs": {"y": tmp_path / "y"}})
     np.testing.assert_array_equal(np.load(tmp_path / "y"), np.int8([[1, 2]]), strict=True)
+
+
+def test_a_batch_of_products_runs_in_a_budget_too_small_for_its_matrices(tmp_path):
+    x = np.random.default_rng(0).integers(-9, 9, (3, 64, 200)).astype(np.float32)
+    np.save(tmp_path / "x.npy", x)
+    flags = ["--device-memory", "128KiB", "-o", "y.npy"]
+    headrace("eval", "x @ (x + 1).mT", "x=x.npy", *flags, cwd=tmp_path)
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), x @ (x + 1).mT)

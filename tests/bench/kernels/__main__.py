@@ -1,7 +1,9 @@
 """Measures kernels against the libraries: python -m tests.bench.kernels
 
-Each module of this folder lists its workloads in ON_GPU and ON_CPU. On the CPU, both sides get one
-core. Exits with 1 if a result is wrong. A missed speed shows only in the table.
+Each module of this folder lists its workloads in ON_GPU and ON_CPU. On the CPU, the peers get one
+thread; run it under taskset to hold Headrace to one core too.
+
+Exits with 1 if a result is wrong. A missed speed shows only in the table.
 """
 
 import argparse
@@ -12,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 from tests.bench.figures import measure, report
-from tests.bench.kernels.timing import Bench, Workload, keep_to_one_core
+from tests.bench.kernels.timing import Bench, Workload, keep_peers_to_one_thread
 
 
 def workloads(device: str) -> dict[str, Workload]:
@@ -37,7 +39,7 @@ def main() -> int:
     if unknown := set(names) - set(known):
         parser.error(f"no workload is named {', '.join(unknown)}; there are {', '.join(known)}")
     if arguments.device == "cpu":
-        keep_to_one_core()
+        keep_peers_to_one_thread()
     with tempfile.TemporaryDirectory(prefix="headrace-bench-", dir=arguments.folder) as folder:
         bench = Bench(arguments.device, Path(folder).resolve(), arguments.scale, arguments.repeats)
         return report(measure({name: known[name] for name in names}, bench))

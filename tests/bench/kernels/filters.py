@@ -53,7 +53,7 @@ def linear_filters(bench: Bench) -> Iterator[Figure]:
     yield from _compare(bench, "correlate(x, w[:3, :3, :3])", x)
 
 
-def linear_filters_on_one_core(bench: Bench) -> Iterator[Figure]:
+def linear_filters_on_cpu(bench: Bench) -> Iterator[Figure]:
     x = _random("float32", bench.scaled(61), 127, 257)
     for expression in (
         "gaussian_filter(x, 2)",
@@ -68,4 +68,4 @@ def linear_filters_on_one_core(bench: Bench) -> Iterator[Figure]:
 
 
 ON_GPU: list[Workload] = [gaussian, linear_filters]
-ON_CPU: list[Workload] = [linear_filters_on_one_core]
+ON_CPU: list[Workload] = [linear_filters_on_cpu]

@@ -1,6 +1,5 @@
 """Times Headrace's kernels and their peers, with the data already on the device."""
 
-import os
 import statistics
 import subprocess
 import time
@@ -77,9 +76,7 @@ def _gpu_seconds(work: Callable[[], object]) -> float:
     return float(cupy.cuda.get_elapsed_time(start, end)) / 1e3
 
 
-def keep_to_one_core() -> None:
-    """Holds this thread, the programs that it starts, and BLAS."""
+def keep_peers_to_one_thread() -> None:
     import threadpoolctl
 
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     threadpoolctl.threadpool_limits(1)
