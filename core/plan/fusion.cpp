@@ -203,7 +203,7 @@ class Fusion {
       choose_tiling(*sweep, *limits_);
       return std::make_shared<Sweep>(std::move(*sweep));
     };
-    const auto plain = tiled({});
+    auto plain = tiled({});
     const LoopSet separating = plain ? separating_loops(*plain) : LoopSet();
     const auto shared = separating.any() ? tiled(separating) : nullptr;
     if (cost_of(shared.get()).unfit > 0) return plain;

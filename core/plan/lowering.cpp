@@ -102,11 +102,10 @@ class Lowering {
       return found->second;
     }
     if (sweep_.tiles.size() > kMaxSweepTiles) throw Unfusable{};
+    if (node->as<Application>() != nullptr)
+      return computed_[{node, region}] = applied(node, region, {}, false);
     const bool regroups = node->as<Restored>() != nullptr && !stored_->contains(node);
-    const std::size_t tile = node->as<Application>() != nullptr ? applied(node, region, {}, false)
-                             : regroups                         ? regrouped(node, region)
-                                                                : evaluated(node, region);
-    return computed_[{node, region}] = tile;
+    return computed_[{node, region}] = regroups ? regrouped(node, region) : evaluated(node, region);
   }
 
   /// A new tile of a chain's values, even if the chain is only a view of another tile.

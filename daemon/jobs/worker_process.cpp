@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -19,14 +20,27 @@ namespace {
 
 constexpr int kSocketInWorker = 3;
 
-/// This program's environment, with `setting` in place of any other value of its variable.
-std::vector<char*> environment_with(std::string& setting) {
-  const std::string name = setting.substr(0, setting.find('=') + 1);
-  std::vector<char*> entries{setting.data()};
+/// The widest of OpenBLAS's sets of kernels that this processor can run, if that is known.
+std::string_view blas_kernels() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) return "SkylakeX";
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "Haswell";
+#endif
+  return {};
+}
+
+/// Ours, with what OpenBLAS reads only as it loads.
+std::vector<std::string> worker_environment() {
+  // The engine calls it from its own threads. It would start one more for each core, and they spin.
+  std::vector<std::string> entries{"OPENBLAS_NUM_THREADS=1"};
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with(name)) entries.push_back(*entry);
+    const std::string_view text = *entry;
+    if (!text.starts_with("OPENBLAS_NUM_THREADS=")) entries.emplace_back(text);
   }
-  entries.push_back(nullptr);
+  // It takes a processor newer than itself for a Pentium 4, and is then several times slower.
+  if (secure_getenv("OPENBLAS_CORETYPE") == nullptr && !blas_kernels().empty()) {
+    entries.push_back("OPENBLAS_CORETYPE=" + std::string(blas_kernels()));
+  }
   return entries;
 }
 
@@ -49,10 +63,9 @@ int spawn(pid_t& pid, std::string program, int socket) {
   posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-  // The engine calls OpenBLAS from its own threads. Unless told before it loads, OpenBLAS starts
-  // one more for each core, and they spin.
-  std::string one_thread = "OPENBLAS_NUM_THREADS=1";
-  const std::vector<char*> envp = environment_with(one_thread);
+  std::vector<std::string> environment = worker_environment();
+  std::vector<char*> envp(environment.size() + 1, nullptr);
+  std::ranges::transform(environment, envp.begin(), [](std::string& text) { return text.data(); });
 
   std::string socket_argument = std::to_string(kSocketInWorker);
   const std::array<char*, 3> argv{program.data(), socket_argument.data(), nullptr};

@@ -76,7 +76,7 @@ void sieve_rows(const Round& round, ThreadPool& pool) {
                 static_cast<const float*>(sieve.row_sketches) + (first_row * depth), depth, 0,
                 products.data(), kSide);
     for (Index query = 0; query < queries; ++query) {
-      const float threshold = round.threshold<float>(first_query + query);
+      const auto threshold = round.threshold<float>(first_query + query);
       UInt64* marks = round.marks_of(first_query + query) + (first_row / kGroup);
       for (Index row = 0; row < rows; row += kGroup) {
         *marks++ = passing_rows(&products[(query * kSide) + row], biases + row,

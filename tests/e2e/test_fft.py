@@ -137,6 +137,8 @@ def test_what_does_not_fit_takes_more_passes_until_one_line_does_not(tmp_path):
 
 @sanitizer.under_each_tool
 def test_the_kernels_pass_compute_sanitizer(setting, tmp_path):
+    if setting[0] != "memcheck":
+        pytest.skip("this tool can deadlock while cuFFT loads a module beside another thread")
     expressions = ["irfft2(rfft2(x))", "irfft(rfft(x, 45, 0), 37, 0)", "ifft(x)"]
     sanitizer.check_finds_nothing(
         setting, tmp_path, expressions, arrays("float32", 11, x=(131, 70))

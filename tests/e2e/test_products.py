@@ -1,5 +1,8 @@
 """Large products and batches of small ones: layouts, dtypes, and what they read."""
 
+import re
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ import pytest
 import oracle
 import sanitizer
 from calculator import Case, close, equal
+from harness import headrace
 
 pytest_plugins = ["calculator"]
 
@@ -211,3 +215,13 @@ def test_the_kernels_pass_compute_sanitizer(setting, tmp_path):
     ]
     expressions += ["a @ a[0]", "x[:, 0] @ x"]
     sanitizer.check_finds_nothing(setting, tmp_path, expressions, inputs, precision="split")
+
+
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
+def test_blas_kernels_follow_the_processors_features_unless_the_user_chooses():
+    def kernels(**settings):
+        told = headrace("eval", "1", env={"OPENBLAS_VERBOSE": "2", **settings}).stderr
+        return re.search(r"Core: (\w+)", told)[1]
+
+    assert kernels() in ("Haswell", "SkylakeX")
+    assert kernels(OPENBLAS_CORETYPE="Nehalem") == "Nehalem"
