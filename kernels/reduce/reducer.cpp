@@ -66,19 +66,21 @@ AnyReducer erased(std::string_view pattern) {
           Of::deliver};
 }
 
+template <class T, bool kLargest>
+AnyReducer extreme([[maybe_unused]] bool gives_position) {
+  if constexpr (scalar::Ordered<T>) {
+    if (!gives_position) {
+      return erased<Bound<T, kLargest>>(kLargest ? "Bound<{}, true>" : "Bound<{}, false>");
+    }
+  }
+  return erased<Extreme<T, kLargest>>(kLargest ? "Extreme<{}, true>" : "Extreme<{}, false>");
+}
+
 template <class T>
 AnyReducer reducer_of(Fold fold) {
-  if constexpr (scalar::Ordered<T>) {
-    if (fold == Fold::min) return erased<Bound<T, false>>("Bound<{}, false>");
-    if (fold == Fold::max) return erased<Bound<T, true>>("Bound<{}, true>");
-  }
   if constexpr (!Narrow<T>) {
-    if (fold == Fold::min || fold == Fold::argmin) {
-      return erased<Extreme<T, false>>("Extreme<{}, false>");
-    }
-    if (fold == Fold::max || fold == Fold::argmax) {
-      return erased<Extreme<T, true>>("Extreme<{}, true>");
-    }
+    if (fold == Fold::min || fold == Fold::argmin) return extreme<T, false>(fold == Fold::argmin);
+    if (fold == Fold::max || fold == Fold::argmax) return extreme<T, true>(fold == Fold::argmax);
   }
   if constexpr (kOneOf<T, Int64, UInt64>) {
     if (fold == Fold::sum) return erased<IntegerFold<T, false>>("IntegerFold<{}, false>");
