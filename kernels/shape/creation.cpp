@@ -63,7 +63,8 @@ Value arange(const Call& call) {
     return cast(call.graph, to_array(call.graph, value, dtype), working);
   };
   const Node* first = element(start);
-  const Node* second = index->shape[0] > 1 ? element(call.operate("+", {start, step})) : first;
+  const Node* second =
+      index->shape[0] > 1 ? element(call.operate("+", {start.value(), step.value()})) : first;
   const Node* delta = call.numpy("subtract", {second, first});
   const Node* values =
       call.numpy("add", {first, call.numpy("multiply", {cast(call.graph, index, working), delta})});

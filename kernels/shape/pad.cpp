@@ -22,7 +22,7 @@ std::vector<Pair> pairs_of(const Argument& argument, std::size_t rank) {
   std::vector<Pair> pairs;
   for (const Argument& row : rows) {
     Pair& pair = pairs.emplace_back(row.items());
-    if (pair.size() == 1) pair.emplace_back(Argument(pair.front()));
+    if (pair.size() == 1) pair.push_back(pair.front());
     if (pair.size() != 2 || rows.size() != rank) {
       argument.must_be(fmt::format("a number, a pair, or a pair for each of {} axes", rank));
     }
@@ -48,34 +48,31 @@ void add_periodic(Graph& graph, const Node* a, Axis axis, Index back, Index firs
   }
 }
 
-const Node* padded(const Call& call, const Node* a, Axis axis, const Pair& widths,
-                   const Pair& values) {
+/// Adds the parts that go before the start of an axis, or else after its end.
+void add_margin(const Call& call, const Node* a, Axis axis, bool is_before, const Argument& given,
+                const Argument& fill, std::vector<const Node*>& parts) {
   Graph& graph = call.graph;
   const std::string& mode = call["mode"].text();
   const Index extent = a->shape[axis];
-  std::vector<const Node*> parts;
-  for (const std::size_t side : {0, 1}) {
-    if (side == 1) parts.push_back(a);
-    Shape shape = a->shape;
-    const Index width = shape[axis] = widths[side].integer();
-    if (width < 0) widths[side].must_be("0 or more");
-    if (width == 0) continue;
-    check_shape(shape);
-    if (mode == "constant") {
-      const Node* value = to_array(graph, values[side]);
-      if (value->rank() != 0) values[side].must_be("a scalar");
-      parts.push_back(filled(graph, value, a->dtype, shape));
-    } else if (extent == 0) {
-      refuse("an empty axis can be padded only in the mode 'constant'");
-    } else if (mode == "edge" || extent == 1) {
-      parts.push_back(
-          graph.broadcast(slice_along(graph, a, axis, side == 0 ? 0 : extent - 1, 1), shape));
-    } else {
-      const Index back = mode == "wrap" ? 0 : extent - (mode == "reflect" ? 2 : 0);
-      add_periodic(graph, a, axis, back, side == 0 ? -width : extent, width, parts);
-    }
+  Shape shape = a->shape;
+  const Index width = shape[axis] = given.integer();
+  if (width < 0) given.must_be("0 or more");
+  if (width == 0) return;
+  check_shape(shape);
+  if (mode == "constant") {
+    const Node* value = to_array(graph, fill);
+    if (value->rank() != 0) fill.must_be("a scalar");
+    parts.push_back(filled(graph, value, a->dtype, shape));
+  } else if (extent == 0) {
+    refuse("an empty axis can be padded only in the mode 'constant'");
+  } else if (mode == "edge" || extent == 1) {
+    const Node* edge = slice_along(graph, a, axis, is_before ? 0 : extent - 1, 1);
+    parts.push_back(graph.broadcast(edge, shape));
+  } else {
+    const Index mirrored = mode == "reflect" ? extent - 2 : extent;
+    add_periodic(graph, a, axis, mode == "wrap" ? 0 : mirrored, is_before ? -width : extent, width,
+                 parts);
   }
-  return concatenated(graph, parts, axis);
 }
 
 Value pad(const Call& call) {
@@ -91,8 +88,13 @@ Value pad(const Call& call) {
   const std::vector<Pair> widths = pairs_of(call["pad_width"], a->rank());
   const std::vector<Pair> values =
       pairs_of(given.is<None>() ? Argument(given.name(), 0) : given, a->rank());
-  for (Axis axis = 0; axis < a->rank(); ++axis)
-    a = padded(call, a, axis, widths[axis], values[axis]);
+  for (Axis axis = 0; axis < a->rank(); ++axis) {
+    std::vector<const Node*> parts;
+    add_margin(call, a, axis, true, widths[axis][0], values[axis][0], parts);
+    parts.push_back(a);
+    add_margin(call, a, axis, false, widths[axis][1], values[axis][1], parts);
+    a = concatenated(call.graph, parts, axis);
+  }
   return a;
 }
 
