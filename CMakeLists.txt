@@ -10,6 +10,7 @@ set(HEADRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize t
 include(cmake/Toolchain.cmake)
 include(cmake/Targets.cmake)
 
+find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 REQUIRED)
 find_package(fmt REQUIRED)

@@ -8,6 +8,14 @@ headrace_library(plan plan LINK headrace_graph)
 headrace_library(pipeline pipeline LINK headrace_plan headrace_device)
 headrace_library(engine engine LINK headrace_expr headrace_format headrace_pipeline)
 
+# A format names the libraries that it needs.
+find_package(nlohmann_json REQUIRED)
+target_link_libraries(headrace_format PRIVATE nlohmann_json::nlohmann_json)
+file(GLOB formats CONFIGURE_DEPENDS format/*/libraries.cmake)
+foreach(format IN LISTS formats)
+  include(${format})
+endforeach()
+
 target_compile_definitions(headrace_device PUBLIC HEADRACE_CUDA=$<BOOL:${HEADRACE_CUDA}>)
 if(HEADRACE_CUDA)
   target_link_libraries(headrace_device PUBLIC CUDA::cudart_static CUDA::nvrtc CUDA::cublasLt)

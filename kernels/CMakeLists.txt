@@ -1,7 +1,6 @@
 headrace_library(kernels . LINK headrace_expr headrace_device)
 
 # A family of operators names the libraries that it needs.
-find_package(PkgConfig REQUIRED)
 file(GLOB families CONFIGURE_DEPENDS */libraries.cmake)
 foreach(family IN LISTS families)
   include(${family})

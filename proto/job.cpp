@@ -15,8 +15,7 @@ using rules::Keys;
 using rules::Rule;
 
 /// A path, or a mapping of the path and `details`.
-Rule file(const std::filesystem::path& folder, Keys details) {
-  const Rule path = rules::path(folder);
+Rule file(const Rule& path, Keys details) {
   details.insert(details.begin(), {"path", path, rules::kRequired});
   return [path, detailed = rules::record(std::move(details))](const Json& value) {
     if (value.is_object()) return detailed(value);
@@ -32,10 +31,19 @@ Json expression(const Json& value) {
 }
 
 Rule outputs(const std::filesystem::path& folder) {
-  const Rule in_file = file(folder, {{"format", rules::text},
-                                     {"order", rules::text},
-                                     {"byte_order", rules::text},
-                                     {"npy_version", rules::integer(0)}});
+  const Rule in_file = file(rules::path(folder), {{"format", rules::text},
+                                                  {"order", rules::text},
+                                                  {"byte_order", rules::text},
+                                                  {"npy_version", rules::integer(0)},
+                                                  {"chunks", rules::list_of(rules::integer(-1))},
+                                                  {"shards", rules::list_of(rules::integer(-1))},
+                                                  {"compressor", rules::text},
+                                                  {"level", rules::integer(-100, 100)},
+                                                  {"zarr_format", rules::integer(2, 3)},
+                                                  {"bigtiff", rules::boolean},
+                                                  {"imagej", rules::boolean},
+                                                  {"dimension_names", rules::list_of(rules::text)},
+                                                  {"attrs", rules::mapping_of(rules::anything)}});
   const Rule output = [in_file](const Json& value) {
     if (value.is_null()) rules::refuse("a path, or \"-\" in quotes", value);
     return value == kInReport ? value : in_file(value);
@@ -67,10 +75,19 @@ Json checked_job(const Json& job, const std::filesystem::path& folder) {
 }
 
 Rule input_rule(const std::filesystem::path& folder) {
-  return file(folder, {{"dtype", rules::text},
-                       {"shape", rules::list_of(rules::integer(-1))},
-                       {"offset", rules::size(0)},
-                       {"order", rules::text}});
+  const Rule paths = [path = rules::path(folder)](const Json& value) {
+    if (value == Json::array()) rules::refuse("at least one path", value);
+    return value.is_array() ? rules::list_of(path)(value) : path(value);
+  };
+  constexpr std::int64_t kMostAxes = 8;
+  return file(paths, {{"dtype", rules::text},
+                      {"shape", rules::list_of(rules::integer(-1))},
+                      {"offset", rules::size(0)},
+                      {"order", rules::text},
+                      {"series", rules::integer(0)},
+                      {"missing", rules::one_of({"fill", "error"})},
+                      {"decode", rules::one_of({"cf", "none"})},
+                      {"concat", rules::integer(-kMostAxes, kMostAxes - 1)}});
 }
 
 std::optional<std::string> expression_text(const Json& value) {

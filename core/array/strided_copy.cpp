@@ -58,4 +58,14 @@ void streaming_copy(std::byte* to, const std::byte* from, Index bytes) {
   std::memcpy(to + done, from + done, bytes - done);
 }
 
+void uncached_copy(std::byte* to, Index to_stride, const std::byte* from, Index from_stride,
+                   Index count, Index size) {
+  constexpr Index kWorthStreaming = 4 * kKiB;
+  if (to_stride == 1 && from_stride == 1 && count * size >= kWorthStreaming) {
+    streaming_copy(to, from, count * size);
+  } else {
+    strided_copy(to, to_stride, from, from_stride, count, size);
+  }
+}
+
 }  // namespace headrace

@@ -13,6 +13,7 @@ inline constexpr Index kMiB = Index{1} << 20;
 inline constexpr Index kGiB = Index{1} << 30;
 
 constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
+constexpr Index floor_div(Index a, Index b) { return (a / b) - (a % b < 0 ? 1 : 0); }
 constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
 constexpr Index round_down(Index count, Index unit) { return count / unit * unit; }
 

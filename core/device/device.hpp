@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "core/array/box_copy.hpp"
 #include "core/device/kernel.hpp"
 
 namespace headrace {
@@ -15,6 +16,9 @@ class CudaDevice;
 
 /// Owns a block that is aligned for any tile.
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// Ordinary memory. Pages are only taken when first touched, so an unused budget costs nothing.
+Memory reserve_host_memory(Index bytes);
 
 /// A point in a stream. It must not outlive its device.
 class Event {
@@ -34,6 +38,8 @@ class Stream {
 
   /// From pinned memory to the device, or back.
   virtual void copy(std::byte* to, const std::byte* from, Index bytes) = 0;
+  /// The same for a box that is dense only in pinned memory.
+  virtual void copy_box(std::byte* to, const std::byte* from, const BoxCopy& shape) = 0;
   virtual void launch(const Kernel& kernel, const Launch& launch) = 0;
   virtual std::unique_ptr<Event> record() = 0;
 };

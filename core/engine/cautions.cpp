@@ -28,7 +28,7 @@ std::optional<std::string> warning_of(const Caution& caution, const Array& flags
   std::vector<std::byte> block;
   for (Index start = 0; start < total; start += std::ssize(block)) {
     block.resize(std::min(kMiB, total - start));
-    flags.read({{start, std::ssize(block)}}, block.data(), {1});
+    flags.read({{start, std::ssize(block)}}, block.data(), {1}, {});
     for (Index i = 0; i < std::ssize(block); ++i) {
       if (block[i] == std::byte{0} || ++count > kMostNamed) continue;
       first.push_back(index_text(start + i, shape));

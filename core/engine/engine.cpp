@@ -6,12 +6,13 @@
 
 #include "core/base/error.hpp"
 #include "core/engine/prepared_work.hpp"
+#include "core/format/formats.hpp"
 #include "core/pipeline/trace.hpp"
 
 namespace headrace {
 namespace {
 
-constexpr Index kDefaultHostBudget = kGiB;
+constexpr Index kDefaultHostBudget = 4 * kGiB;  // most of it is touched only for large chunks
 constexpr int kDefaultStreams = 4;
 
 Index default_device_budget(const Device& device) {
@@ -29,11 +30,9 @@ std::filesystem::path temporary_folder() {
   return std::filesystem::absolute(given != nullptr && *given != '\0' ? given : "/tmp");
 }
 
-void check_id(const std::string& id) {
+bool is_work_id(const std::string& id) {
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
-  if (id.empty() || !std::ranges::all_of(id, allowed)) {
-    throw Error(ErrorKind::invalid, "a work id is letters, digits and dashes");
-  }
+  return !id.empty() && std::ranges::all_of(id, allowed);
 }
 
 }  // namespace
@@ -49,6 +48,7 @@ struct Engine::State {
                 settings.device_memory.value_or(default_device_budget(*device)),
                 settings.host_memory.value_or(kDefaultHostBudget), stream_count(settings, *device)},
         staging(size_staging(summary.host_budget, settings.buffers, available_cores())) {
+    staging.shared = settings.shared;
     if (settings.plan_only) return;
     pipeline.emplace(*device, summary.device_budget, staging, summary.streams);
     compilers.emplace("compile", available_cores());
@@ -63,11 +63,13 @@ struct Engine::State {
         .buffers = options.buffers.value_or(settings.buffers),
         .streams = std::min(options.streams.value_or(summary.streams), summary.streams),
         .operations_per_second = device->traits().operations_per_second};
-    auto checked = std::make_unique<CheckedJob>(job, files, catalog, limits,
-                                                options.precision.value_or(settings.precision));
+    const Language language{&catalog, options.precision.value_or(settings.precision),
+                            limits.usable_bytes() / limits.buffers};
+    auto checked = std::make_unique<CheckedJob>(job, files, language, limits);
     PlanSummary& plan = checked->summary;
     plan.peak_host_bytes =
-        2 * std::min(staging.buffers, limits.buffers * staging.threads) * staging.buffer_bytes;
+        (2 * std::min(staging.buffers, limits.buffers * staging.threads) * staging.buffer_bytes) +
+        coding_bytes_for(checked->planned.plan);
     if (const int asked = options.streams.value_or(settings.streams.value_or(0));
         asked > summary.streams) {
       plan.warnings.push_back(fmt::format(
@@ -76,27 +78,46 @@ struct Engine::State {
           asked, summary.streams));
     }
     if (plan.scratch_bytes > 0) {
-      const std::filesystem::path folder = scratch_folder(job);
-      checked->claim_room(files.scratch_folder(folder), plan.scratch_bytes, folder / "temporaries");
+      const Folder* beside = settings.scratch ? nullptr : checked->destinations.first_folder();
+      const std::filesystem::path folder = beside != nullptr ? beside->path() : default_scratch;
+      checked->claims.needs_room(files.scratch_folder(folder), plan.scratch_bytes,
+                                 folder / "temporaries");
     }
     return checked;
+  }
+
+  /// Throws if the budget has no room for one chunk each way.
+  [[nodiscard]] Index coding_bytes_for(const Plan& plan) const {
+    Index least = 0;
+    Index most = 0;
+    for (const Sweep* sweep : plan.sweeps()) {
+      const Coding coding(*sweep, staging);
+      least = std::max(least, coding.least_bytes());
+      most = std::max(most, coding.blocks * coding.least_bytes());
+    }
+    if (least <= staging.coding_bytes) return most;
+    const Index pinned =
+        size_staging(2 * (least + kMiB), settings.buffers, available_cores()).pinned_bytes();
+    throw Error(ErrorKind::budget,
+                "--host-memory {} is too small to decode and encode this job's chunks; {} would do",
+                size_flag(summary.host_budget), size_flag(least + pinned));
   }
 
   /// Beside the first output that is a file, unless the settings name a folder.
   [[nodiscard]] std::filesystem::path scratch_folder(const Job& job) const {
     for (const JobOutput& output : job.outputs) {
       if (!output.file || settings.scratch) continue;
-      return files.locate_output(output.file->path).folder.path();
+      return folder_beside(files, *output.file);
     }
     return default_scratch;
   }
 
   /// It replaces an earlier trace, and anything else only where an output could.
   [[nodiscard]] std::ofstream open_trace(const std::filesystem::path& path, CheckedJob& job) const {
-    job.claim(files, path, "the trace");
     const Location target = files.locate_output(path);
+    job.claims.writes(target.folder.path() / target.name, "the trace");
     const auto existing = target.folder.status(target.name);
-    if (existing && existing->st_size > 0 && !job.overwrite &&
+    if (existing && existing->st_size > 0 && !job.job.options.overwrite &&
         files.open(path)->read(0, std::ssize(kTraceOpening)) != kTraceOpening) {
       throw Error(ErrorKind::output,
                   "{} exists and is not a trace; to replace it, pass --overwrite", path.string());
@@ -128,8 +149,8 @@ DeviceUsage Engine::usage() const {
   return state_->pipeline ? state_->pipeline->usage() : DeviceUsage{};
 }
 
-FileDescription Engine::describe(const InputSpec& file) const {
-  return open_input(state_->files, file).description;
+std::variant<FileDescription, Listing> Engine::describe(const InputSpec& file) const {
+  return describe_input(state_->files, file);
 }
 
 PlanSummary Engine::plan(const Job& job) const { return state_->check(job)->summary; }
@@ -140,7 +161,7 @@ std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
   if (!state.pipeline || !state.compilers) {
     throw Error(ErrorKind::invalid, "this worker only makes plans");
   }
-  check_id(id);
+  if (!is_work_id(id)) throw Error(ErrorKind::invalid, "a work id is letters, digits and dashes");
   std::unique_ptr<CheckedJob> checked = state.check(job);
   std::ofstream trace_file = trace ? state.open_trace(*trace, *checked) : std::ofstream();
   const auto make_kernel = [&state](const Task& task) {
@@ -148,7 +169,9 @@ std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
                    : state.catalog.chain_kernel(*state.device, task.spec.chain);
   };
   try {
-    Storage storage(*checked, state.files, Scratch(state.files, state.scratch_folder(job), id), id);
+    auto arrays = checked->destinations.create(id);  // and the folders that the scratch may be in
+    Storage storage(*checked, std::move(arrays),
+                    Scratch(state.files, state.scratch_folder(job), id));
     return std::make_shared<PreparedWork>(std::move(checked), std::move(storage), *state.pipeline,
                                           make_kernel, *state.compilers, std::move(trace_file));
   } catch (...) {
@@ -158,13 +181,13 @@ std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
 }
 
 void Engine::discard(const std::string& id, const Job& job) const noexcept {
+  if (!is_work_id(id)) return;
   try {
-    check_id(id);
-    for (const JobOutput& output : job.outputs) {
-      if (output.file) discard_output(state_->files, *output.file, id);
-    }
     Scratch(state_->files, state_->scratch_folder(job), id).discard();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): then nothing was created.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): then none was created.
+  }
+  for (const JobOutput& output : job.outputs) {
+    if (output.file) discard_output(state_->files, *output.file, id);
   }
 }
 

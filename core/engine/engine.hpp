@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/engine/job.hpp"
@@ -65,7 +66,7 @@ class Engine {
   [[nodiscard]] const DeviceSummary& device() const;
   [[nodiscard]] DeviceUsage usage() const;
 
-  [[nodiscard]] FileDescription describe(const InputSpec& file) const;
+  [[nodiscard]] std::variant<FileDescription, Listing> describe(const InputSpec& file) const;
   /// Makes every check that `prepare` makes, and creates nothing.
   [[nodiscard]] PlanSummary plan(const Job& job) const;
   /// Plans the job, compiles its kernels and creates its temporaries, or joins those of the same

@@ -14,7 +14,7 @@ PreparedWork::PreparedWork(std::unique_ptr<const CheckedJob> job, Storage storag
       trace_(std::move(trace)) {
   if (trace_.is_open()) account_.trace.emplace();
   std::vector<std::pair<const Task*, std::unique_ptr<Kernel>*>> wanted;
-  for (const Sweep* sweep : job_->plan.sweeps()) {
+  for (const Sweep* sweep : job_->planned.plan.sweeps()) {
     BoundSweep& bound = bound_[sweep];
     bound.sweep = sweep;
     for (const Stored* stored : sweep->storage()) bound.arrays[stored] = storage_.array(*stored);
@@ -32,7 +32,7 @@ PreparedWork::~PreparedWork() {
 }
 
 const Pass& PreparedWork::pass_at(std::size_t number) const {
-  if (number < job_->plan.passes.size()) return job_->plan.passes[number];
+  if (number < job_->planned.plan.passes.size()) return job_->planned.plan.passes[number];
   throw Error(ErrorKind::invalid, "the plan has no pass {}", number);
 }
 
@@ -48,7 +48,7 @@ void PreparedWork::run(std::size_t pass, const std::vector<Index>& segments) {
 Conclusion PreparedWork::finish(std::size_t pass) {
   const std::scoped_lock lock(finishing_);
   for (const Sweep& sweep : pass_at(pass).closing) pipeline_->run(bound_.at(&sweep), {0}, account_);
-  if (pass + 1 < job_->plan.passes.size()) {
+  if (pass + 1 < job_->planned.plan.passes.size()) {
     for (const std::size_t number : pass_at(pass).spent) storage_.release(number);
     return {};
   }

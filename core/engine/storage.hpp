@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/engine/checked_job.hpp"
-#include "core/format/output.hpp"
 #include "core/format/scratch.hpp"
 
 namespace headrace {
@@ -14,7 +13,9 @@ namespace headrace {
 /// Every array of a job in the making: its inputs, its unpublished outputs and its temporaries.
 class Storage {
  public:
-  Storage(const CheckedJob& job, const Files& files, Scratch scratch, const std::string& work_id);
+  /// `files` are the arrays that the job's destinations have created.
+  Storage(CheckedJob& job, std::map<std::size_t, std::shared_ptr<Array>> files, Scratch scratch)
+      : job_(&job), files_(std::move(files)), scratch_(std::move(scratch)) {}
 
   /// Creates a temporary the first time that it is asked for.
   std::shared_ptr<Array> array(const Stored& stored);
@@ -27,9 +28,9 @@ class Storage {
  private:
   std::shared_ptr<Array> open(const Stored& stored);
 
-  const CheckedJob* job_;
+  CheckedJob* job_;
+  std::map<std::size_t, std::shared_ptr<Array>> files_;
   Scratch scratch_;
-  std::map<std::size_t, Output> outputs_;
   std::map<std::pair<Stored::Kind, std::size_t>, std::shared_ptr<Array>> arrays_;
 };
 

@@ -6,15 +6,10 @@
 
 namespace headrace {
 
-Dense Dense::for_output(const OutputSpec& spec, DType dtype, const Shape& shape) {
-  const std::string byte_order = spec.byte_order.value_or("little");
-  if (byte_order != "little" && byte_order != "big") {
-    throw Error(ErrorKind::invalid, "{}: byte_order is little or big, not '{}'", spec.path,
-                byte_order);
-  }
-  return {.encoding = {dtype, byte_order == "big" ? std::endian::big : std::endian::little},
-          .shape = shape,
-          .fortran = is_fortran(spec.order, spec.path)};
+Dense Dense::for_output(const NewArray& array) {
+  return {.encoding = {array.dtype, byte_order_of(array.spec)},
+          .shape = array.shape,
+          .fortran = is_fortran(array.spec.order, array.spec.path)};
 }
 
 Layout Dense::layout() const {
@@ -25,20 +20,33 @@ std::string Dense::summary() const {
   return fmt::format("{} {}", name_of(encoding.dtype), to_string(shape));
 }
 
-Input Dense::input(std::shared_ptr<File> file, Index data_offset, std::string format,
+Input Dense::input(const std::shared_ptr<File>& file, Index data_offset, std::string format,
                    std::string version) const {
-  return {.array = flat_array(file, layout(), data_offset, encoding.byte_order),
-          .description = {.format = std::move(format),
-                          .version = std::move(version),
-                          .dtype = encoding.dtype,
-                          .shape = shape,
-                          .order = fortran ? "F" : "C",
-                          .byte_order = encoding.byte_order == std::endian::big ? "big" : "little"},
-          .file = std::move(file)};
+  return input_in(file, flat_array(file, layout(), data_offset, encoding.byte_order),
+                  {.format = std::move(format),
+                   .version = std::move(version),
+                   .dtype = encoding.dtype,
+                   .shape = shape,
+                   .order = fortran ? "F" : "C",
+                   .byte_order = encoding.byte_order == std::endian::big ? "big" : "little"});
 }
 
-Blueprint Dense::blueprint(std::string header) const {
-  return {std::move(header), layout(), encoding.byte_order};
+FilePlan Dense::plan(std::string header) const {
+  const Index size = std::ssize(header) + layout().bytes();
+  return {.blueprint = {.layout = layout(), .least_bytes = size},
+          .start = [*this, header = std::move(header), size](const std::shared_ptr<File>& file) {
+            file->write(0, header);
+            file->grow(size);
+            return FileWriter{flat_array(file, layout(), std::ssize(header), encoding.byte_order)};
+          }};
+}
+
+std::endian byte_order_of(const OutputSpec& spec) {
+  const std::string word = spec.byte_order.value_or("little");
+  if (word != "little" && word != "big") {
+    throw Error(ErrorKind::invalid, "{}: byte_order is little or big, not '{}'", spec.path, word);
+  }
+  return word == "big" ? std::endian::big : std::endian::little;
 }
 
 bool is_fortran(const std::optional<std::string>& order, const std::string& path) {

@@ -55,6 +55,22 @@ void File::write(Index offset, std::string_view bytes) const {
   }
 }
 
+void File::read_data(Index offset, Bytes to) const {
+  for (Index done = 0; done < std::ssize(to);) {
+    const Index got = ::pread(descriptor(), to.data() + done, to.size() - done, offset + done);
+    if (got < 0) throw file_error(ErrorKind::input, "read", path_);
+    if (got == 0) {
+      throw Error(ErrorKind::input, "{} is truncated: it has {} bytes, and its data needs {}",
+                  path_.string(), current_status().st_size, offset + std::ssize(to));
+    }
+    done += got;
+  }
+}
+
+void File::write_data(Index offset, ConstBytes bytes) const {
+  write(offset, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
 void File::grow(Index size) {
   if (current_status().st_size < size && ::ftruncate(descriptor(), size) != 0) {
     throw file_error(ErrorKind::output, "write", path_);

@@ -6,7 +6,9 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "core/array/workspace.hpp"
 #include "core/base/error.hpp"
 #include "core/base/units.hpp"
 #include "core/format/descriptor.hpp"
@@ -14,6 +16,10 @@
 namespace headrace {
 
 using FileStatus = struct stat;
+
+/// Equal for every name of one file.
+using FileId = std::pair<dev_t, ino_t>;
+inline FileId id_of(const FileStatus& status) { return {status.st_dev, status.st_ino}; }
 
 /// "cannot ACTION PATH: the system's reason".
 Error file_error(ErrorKind kind, std::string_view action, const std::filesystem::path& path,
@@ -37,6 +43,9 @@ class File {
   /// For headers: data moves through an Array. Gives fewer bytes where the file ends.
   [[nodiscard]] std::string read(Index offset, Index count) const;
   void write(Index offset, std::string_view bytes) const;
+  /// For chunks. Throws if the file ends too soon.
+  void read_data(Index offset, Bytes to) const;
+  void write_data(Index offset, ConstBytes bytes) const;
   /// Makes the file at least this long, without reserving the space.
   void grow(Index size);
   void clear() const;

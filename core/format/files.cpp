@@ -57,6 +57,18 @@ std::shared_ptr<File> Files::open(const fs::path& path) const {
   return folder->open(last_name(real), path);
 }
 
+Folder Files::open_folder(const fs::path& path) const {
+  std::optional<Folder> folder = walk(resolve(path));
+  if (!folder) throw file_error(ErrorKind::input, "read", path);
+  return std::move(*folder);
+}
+
+std::optional<FileStatus> Files::status(const fs::path& path) const {
+  const fs::path real = resolve(path);
+  const std::optional<Folder> folder = walk(real.parent_path());
+  return folder ? folder->status(last_name(real)) : std::nullopt;
+}
+
 Location Files::locate_output(const fs::path& path) const {
   const fs::path real = resolve(path);
   std::optional<Folder> folder = walk(real.parent_path());

@@ -27,6 +27,9 @@ class Files {
 
   /// A regular file, for reading.
   [[nodiscard]] std::shared_ptr<File> open(const std::filesystem::path& path) const;
+  [[nodiscard]] Folder open_folder(const std::filesystem::path& path) const;
+  /// Of what the path leads to. Nothing if that does not exist.
+  [[nodiscard]] std::optional<FileStatus> status(const std::filesystem::path& path) const;
   [[nodiscard]] Location locate_output(const std::filesystem::path& path) const;
   [[nodiscard]] Folder scratch_folder(const std::filesystem::path& path) const;
 

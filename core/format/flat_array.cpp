@@ -1,11 +1,10 @@
 #include "core/format/flat_array.hpp"
 
-#include <boost/endian/conversion.hpp>
-#include <cstdint>
-#include <cstring>
+#include <algorithm>
 #include <ranges>
 #include <span>
 
+#include "core/array/box_copy.hpp"
 #include "core/array/strided_copy.hpp"
 #include "core/format/mapped_file.hpp"
 
@@ -79,48 +78,6 @@ struct Traversal {
   }
 };
 
-/// Takes the arguments of strided_copy.
-using Copy = void (*)(std::byte*, Index, const std::byte*, Index, Index, Index);
-
-void copy_plain(std::byte* to, Index to_stride, const std::byte* from, Index from_stride,
-                Index count, Index size) {
-  constexpr Index kWorthStreaming = 4 * kKiB;
-  if (to_stride == 1 && from_stride == 1 && count * size >= kWorthStreaming) {
-    streaming_copy(to, from, count * size);
-  } else {
-    strided_copy(to, to_stride, from, from_stride, count, size);
-  }
-}
-
-/// NumPy takes any nonzero byte as true.
-void copy_bools(std::byte* to, Index to_stride, const std::byte* from, Index from_stride,
-                Index count, Index /*size*/) {
-  for (Index i = 0; i < count; ++i) {
-    to[i * to_stride] = static_cast<std::byte>(from[i * from_stride] != std::byte{0});
-  }
-}
-
-template <class Word>
-void copy_swapped(std::byte* to, Index to_stride, const std::byte* from, Index from_stride,
-                  Index count, Index size) {
-  for (Index part = 0; part < size; part += sizeof(Word)) {
-    for (Index i = 0; i < count; ++i) {
-      Word word = 0;
-      std::memcpy(&word, from + (i * from_stride * size) + part, sizeof word);
-      boost::endian::endian_reverse_inplace(word);
-      std::memcpy(to + (i * to_stride * size) + part, &word, sizeof word);
-    }
-  }
-}
-
-Copy copy_for(DType dtype, std::endian byte_order) {
-  if (dtype == DType::boolean) return copy_bools;
-  const Index word = size_of(real_dtype(dtype));
-  if (byte_order == std::endian::native || word == 1) return copy_plain;
-  if (word == 2) return copy_swapped<std::uint16_t>;
-  return word == 4 ? copy_swapped<std::uint32_t> : copy_swapped<std::uint64_t>;
-}
-
 class FlatArray final : public Array {
  public:
   FlatArray(std::shared_ptr<MappedFile> file, Layout layout, Index data_offset,
@@ -130,17 +87,19 @@ class FlatArray final : public Array {
         data_offset_(data_offset),
         byte_order_(byte_order),
         size_(size_of(layout_.dtype)),
-        copy_(copy_for(layout_.dtype, byte_order)) {}
+        copy_(converting_copy(layout_.dtype, byte_order, uncached_copy)) {}
 
   [[nodiscard]] const Layout& layout() const override { return layout_; }
 
-  void read(const Box& box, std::byte* to, const Strides& strides) const override {
+  void read(const Box& box, std::byte* to, const Strides& strides,
+            Workspace /*workspace*/) const override {
     traverse(box, strides, false, [&](const std::byte* data, Index element, const Stretch& row) {
       copy_(to + (element * size_), row.in_memory, data, row.in_file, row.count, size_);
     });
   }
 
-  void write(const Box& box, const std::byte* from, const Strides& strides) override {
+  void write(const Box& box, const std::byte* from, const Strides& strides,
+             Workspace /*workspace*/) override {
     traverse(box, strides, true, [&](std::byte* data, Index element, const Stretch& row) {
       copy_(data, row.in_file, from + (element * size_), row.in_memory, row.count, size_);
     });
@@ -166,7 +125,7 @@ class FlatArray final : public Array {
   Index data_offset_;
   std::endian byte_order_;
   Index size_;
-  Copy copy_;
+  RowCopy copy_;
 };
 
 }  // namespace

@@ -121,9 +121,9 @@ std::shared_ptr<File> Folder::create(const std::string& name, mode_t mode,
   return file;
 }
 
-Folder Folder::create_folder(const std::string& name) const {
+Folder Folder::create_folder(const std::string& name, mode_t mode) const {
   const fs::path path = path_ / name;
-  if (::mkdirat(descriptor_.get(), name.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+  if (::mkdirat(descriptor_.get(), name.c_str(), mode) != 0 && errno != EEXIST) {
     throw file_error(ErrorKind::output, "create", path);
   }
   std::optional<Folder> folder = enter(name);
@@ -163,6 +163,12 @@ void Folder::sync() const {
   if (readable && ::fsync(readable.get()) == 0) return;
   // A drop box cannot be opened, and some file systems have no way to sync a folder.
   if (errno != EACCES && errno != EINVAL) throw file_error(ErrorKind::output, "sync", path_);
+}
+
+void Folder::sync_file_system() const {
+  const Descriptor readable = open_entry(".", O_RDONLY);
+  if (!readable || ::syncfs(readable.get()) != 0)
+    throw file_error(ErrorKind::output, "sync", path_);
 }
 
 }  // namespace headrace

@@ -32,8 +32,8 @@ class Folder {
   /// For reading and writing. Joins a file of that name if this user made it, and keeps its data.
   [[nodiscard]] std::shared_ptr<File> create(const std::string& name, mode_t mode,
                                              const std::filesystem::path& shown) const;
-  /// A folder for this user alone, made if it is missing.
-  [[nodiscard]] Folder create_folder(const std::string& name) const;
+  /// Made if it is missing.
+  [[nodiscard]] Folder create_folder(const std::string& name, mode_t mode) const;
 
   /// Atomic. Returns false if `to` exists and may not be replaced.
   [[nodiscard]] bool rename(const std::string& from, const std::string& to, bool replace) const;
@@ -41,6 +41,9 @@ class Folder {
   void remove(const std::string& name) const;
   /// Makes renames survive a loss of power.
   void sync() const;
+  /// Does so for all that has been written to its file system, which is far quicker than syncing
+  /// thousands of files.
+  void sync_file_system() const;
 
  private:
   friend class Files;

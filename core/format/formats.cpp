@@ -1,105 +1,96 @@
 #include "core/format/formats.hpp"
 
-#include <algorithm>
-#include <array>
-#include <boost/algorithm/string/case_conv.hpp>
-#include <string_view>
+#include <fmt/format.h>
 
-#include "core/format/npy.hpp"
-#include "core/format/raw.hpp"
+#include <algorithm>
+#include <exception>
+#include <span>
+
+#include "core/format/file_output.hpp"
+#include "core/format/registry.hpp"
+#include "core/format/zarr/zarr.hpp"
 
 namespace headrace {
 namespace {
 
-struct Format {
-  std::string_view name;
-  std::array<std::string_view, 6> extensions;
-  Input (*open)(const Files&, const InputSpec&) = nullptr;
-  Blueprint (*blueprint)(const OutputSpec&, DType, const Shape&) = nullptr;
-};
-
-/// Those without functions are listed so that nobody takes them for raw binary.
-constexpr auto kFormats = std::to_array<Format>({
-    {"npy", {".npy"}, open_npy, npy_blueprint},
-    {"raw", {".raw", ".bin", ".dat"}, open_raw, raw_blueprint},
-    {".npz archives", {".npz"}},
-    {"Zarr", {".zarr"}},
-    {"HDF5 or NetCDF", {".h5", ".hdf5", ".hdf", ".nxs", ".nc", ".nc4"}},
-    {"TIFF", {".tif", ".tiff", ".btf"}},
-    {"safetensors", {".safetensors"}},
-    {"vector files", {".fbin", ".ibin", ".u8bin", ".i8bin"}},
-    {"FITS, MRC or NIfTI", {".fits", ".fit", ".mrc", ".nii"}},
-    {"saved objects", {".mat", ".pt", ".pth", ".pkl"}},
-    {"pictures", {".png", ".jpg", ".jpeg"}},
-    {"text or tables", {".txt", ".csv", ".tsv", ".json", ".parquet"}},
-    {"compressed files", {".gz", ".bz2", ".xz", ".zst", ".zip"}},
-});
-constexpr const Format& kNpy = kFormats[0];
-constexpr const Format& kRaw = kFormats[1];
-
-const Format* format_by_extension(std::string path) {
-  while (path.ends_with('/')) path.pop_back();
-  boost::algorithm::to_lower(path, std::locale::classic());
-  const auto ends_path = [&](std::string_view end) { return !end.empty() && path.ends_with(end); };
-  const auto* found = std::ranges::find_if(kFormats, [&](const Format& format) {
-    return std::ranges::any_of(format.extensions, ends_path);
-  });
-  return found != kFormats.end() ? found : nullptr;
+std::optional<std::vector<std::string>> choices_in(const Files& files, const Format& format,
+                                                   const InputSpec& spec) {
+  if (spec.name || format.list == nullptr) return std::nullopt;
+  return format.list(files, spec);
 }
 
-/// The format that a path's extension names, if any. Only after such an extension does "::" begin
-/// the name of an array; elsewhere it is part of a file's name.
-const Format* format_of(const std::string& path) {
-  for (auto at = path.find("::"); at != std::string::npos; at = path.find("::", at + 1)) {
-    const Format* container = format_by_extension(path.substr(0, at));
-    if (container == nullptr) continue;
-    if (container->open == nullptr) return container;
-    throw Error(ErrorKind::invalid, "{} holds a single array, which has no name; leave out '{}'",
-                path.substr(0, at), path.substr(at));
-  }
-  return format_by_extension(path);
-}
-
-const Format& input_format(const Files& files, const InputSpec& spec) {
-  const Format* named = format_of(spec.path);
-  if (named == &kNpy) return kNpy;
-  // An offset shows that the user knows where the elements begin, whatever header is before them.
-  if (spec.offset) return kRaw;
-  if (named != nullptr && named != &kRaw) return *named;
-  return files.open(spec.path)->read(0, std::ssize(kNpyMagic)) == kNpyMagic ? kNpy : kRaw;
-}
-
-const Format& output_format(const OutputSpec& spec) {
-  const Format* named = format_of(spec.path);
-  if (!spec.format) {
-    if (named != nullptr) return *named;
-    return std::filesystem::path(spec.path).has_extension() ? kRaw : kNpy;
-  }
-  const auto* stated = std::ranges::find(kFormats, *spec.format, &Format::name);
-  if (stated == kFormats.end()) {
-    throw Error(ErrorKind::invalid, "{}: format is npy or raw, not '{}'", spec.path, *spec.format);
-  }
-  return *stated;
+std::string only_choice(const std::vector<std::string>& names, const std::string& path) {
+  constexpr std::size_t kMostNamed = 30;
+  if (names.size() == 1) return names.front();
+  if (names.empty()) throw Error(ErrorKind::input, "{} holds no array", path);
+  throw Error(ErrorKind::invalid, "{} holds {} arrays, so name one, as in {}::{}. They are {}{}",
+              path, names.size(), std::filesystem::path(path).filename().string(), names.front(),
+              fmt::join(std::span(names).first(std::min(names.size(), kMostNamed)), ", "),
+              names.size() > kMostNamed ? ", ...; `headrace info` lists all" : "");
 }
 
 }  // namespace
 
 Input open_input(const Files& files, const InputSpec& spec) {
-  const Format& format = input_format(files, spec);
-  if (format.open == nullptr) {
-    throw Error(ErrorKind::input, "cannot read {}: Headrace reads .npy and raw binary, not {}",
-                spec.path, format.name);
-  }
-  return format.open(files, spec);
+  InputSpec file = spec;
+  const Format& format = identify(files, file);
+  if (const auto names = choices_in(files, format, file))
+    file.name = only_choice(*names, file.path);
+  return format.open(files, file);
 }
 
-Blueprint blueprint_for(const OutputSpec& spec, DType dtype, const Shape& shape) {
-  const Format& format = output_format(spec);
-  if (format.blueprint == nullptr) {
-    throw Error(ErrorKind::invalid, "cannot write {}: Headrace writes .npy and raw binary, not {}",
-                spec.path, format.name);
+std::variant<FileDescription, Listing> describe_input(const Files& files, const InputSpec& spec) {
+  InputSpec file = spec;
+  const Format& format = identify(files, file);
+  const auto names = choices_in(files, format, file);
+  if (!names) return format.open(files, file).description;
+  Listing listing{.format = std::string(format.name)};
+  for (const std::string& name : *names) {
+    Listing::Entry& entry = listing.entries.emplace_back(Listing::Entry{name});
+    file.name = name;
+    try {
+      entry.description = format.open(files, file).description;
+    } catch (const Error& error) {
+      entry.problem = error.what();
+    }
   }
-  return format.blueprint(spec, dtype, shape);
+  return listing;
+}
+
+std::string container_of(const OutputSpec& spec) {
+  OutputSpec file = spec;
+  identify(file);
+  return file.path;
+}
+
+std::filesystem::path folder_beside(const Files& files, const OutputSpec& spec) {
+  const std::filesystem::path path = container_of(spec);
+  const bool is_zarr = !path.has_extension() || spec.format == "zarr";
+  return files.locate_output(is_zarr ? zarr_store_of(path).value_or(path) : path).folder.path();
+}
+
+std::unique_ptr<Output> plan_output(const Files& files, std::vector<NewArray> arrays,
+                                    bool overwrite) {
+  const Format& format = identify(arrays.front().spec);
+  const std::string path = arrays.front().spec.path;
+  for (NewArray& other : std::span(arrays).subspan(1)) {
+    if (&identify(other.spec) == &format && format.plan_output != nullptr) continue;
+    throw Error(ErrorKind::invalid, "two outputs would both be written to {}", path);
+  }
+  if (format.plan_output != nullptr) return format.plan_output(files, std::move(arrays), overwrite);
+  FilePlan plan = format.plan_file(arrays.front());
+  return std::make_unique<FileOutput>(std::move(plan), Draft(files, path, overwrite));
+}
+
+void discard_output(const Files& files, const OutputSpec& spec,
+                    const std::string& work_id) noexcept {
+  try {
+    OutputSpec file = spec;
+    const Format& format = identify(file);
+    format.discard != nullptr ? format.discard(files, file, work_id)
+                              : discard_draft(files, file.path, work_id);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's own error matters.
+  }
 }
 
 }  // namespace headrace

@@ -1,33 +1,28 @@
 #pragma once
 
-#include <bit>
+#include <filesystem>
 #include <memory>
 #include <string>
+#include <variant>
+#include <vector>
 
-#include "core/array/array.hpp"
-#include "core/format/description.hpp"
-#include "core/format/files.hpp"
-#include "core/format/spec.hpp"
+#include "core/format/format.hpp"
 
 namespace headrace {
 
-struct Input {
-  std::shared_ptr<Array> array;
-  FileDescription description;
-  std::shared_ptr<File> file;
-};
-
 Input open_input(const Files& files, const InputSpec& spec);
+std::variant<FileDescription, Listing> describe_input(const Files& files, const InputSpec& spec);
 
-/// The bytes of a file to be written: a header, and then the elements.
-struct Blueprint {
-  std::string header;
-  Layout layout;
-  std::endian byte_order{};
+/// The output's path, without the name of an array inside it.
+std::string container_of(const OutputSpec& spec);
+/// The folder in which the output appears, or else the store that holds it.
+std::filesystem::path folder_beside(const Files& files, const OutputSpec& spec);
 
-  [[nodiscard]] Index file_size() const { return std::ssize(header) + layout.bytes(); }
-};
-
-Blueprint blueprint_for(const OutputSpec& spec, DType dtype, const Shape& shape);
+/// For arrays of one container.
+std::unique_ptr<Output> plan_output(const Files& files, std::vector<NewArray> arrays,
+                                    bool overwrite);
+/// Removes what work of this id has left unpublished.
+void discard_output(const Files& files, const OutputSpec& spec,
+                    const std::string& work_id) noexcept;
 
 }  // namespace headrace

@@ -11,6 +11,7 @@
 namespace headrace {
 namespace {
 
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr Index kLengthOffset = std::ssize(kNpyMagic) + 2;
 constexpr Index kMaxHeaderBytes = kMiB;
 constexpr Index kDataAlignment = 64;
@@ -107,10 +108,8 @@ bool orders_differ(const Shape& shape) {
   return volume(shape) > 0 && std::ranges::count_if(shape, [](Index n) { return n > 1; }) > 1;
 }
 
-}  // namespace
-
 Input open_npy(const Files& files, const InputSpec& spec) {
-  std::shared_ptr<File> file = files.open(spec.path);
+  const std::shared_ptr<File> file = files.open(spec.path);
   const Index major = read_version(*file);
   const Index header_offset = kLengthOffset + length_bytes(major);
   const Index header_bytes = read_number(*file, kLengthOffset, length_bytes(major));
@@ -130,17 +129,18 @@ Input open_npy(const Files& files, const InputSpec& spec) {
     throw Error(ErrorKind::input, "{} is truncated: it has {} bytes, and {} needs {}", spec.path,
                 file->size(), dense.summary(), needed);
   }
-  return dense.input(std::move(file), data_offset, "npy", fmt::format("{}.0", major));
+  return dense.input(file, data_offset, "npy", fmt::format("{}.0", major));
 }
 
-Blueprint npy_blueprint(const OutputSpec& spec, DType dtype, const Shape& shape) {
+FilePlan plan_npy(const NewArray& array) {
+  const OutputSpec& spec = array.spec;
   const Index major = spec.npy_version.value_or(1);
   if (!is_known_version(major)) {
     throw Error(ErrorKind::invalid, "{}: npy_version is 1, 2 or 3, not {}", spec.path, major);
   }
-  const Dense dense = Dense::for_output(spec, dtype, shape);
-  std::string text =
-      print_npy_header({type_string(dense.encoding), dense.fortran && orders_differ(shape), shape});
+  const Dense dense = Dense::for_output(array);
+  std::string text = print_npy_header(
+      {type_string(dense.encoding), dense.fortran && orders_differ(dense.shape), dense.shape});
   const Index unpadded = kLengthOffset + length_bytes(major) + std::ssize(text) + 1;
   text.append(kDataAlignment - (unpadded % kDataAlignment), ' ').push_back('\n');
 
@@ -148,7 +148,20 @@ Blueprint npy_blueprint(const OutputSpec& spec, DType dtype, const Shape& shape)
   for (Index i = 0; i < length_bytes(major); ++i) {
     header += static_cast<char>(text.size() >> (8 * i));
   }
-  return dense.blueprint(header + text);
+  return dense.plan(header + text);
+}
+
+}  // namespace
+
+Format npy_format() {
+  return {.name = "npy",
+          .title = "a .npy file",
+          .extensions = {".npy"},
+          .magics = {kNpyMagic},
+          .input_keys = {"dtype", "shape", "offset", "order"},
+          .output_keys = {"order", "byte_order", "npy_version"},
+          .open = open_npy,
+          .plan_file = plan_npy};
 }
 
 }  // namespace headrace

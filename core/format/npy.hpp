@@ -1,14 +1,9 @@
 #pragma once
 
-#include <string_view>
-
-#include "core/format/formats.hpp"
+#include "core/format/format.hpp"
 
 namespace headrace {
 
-inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
-
-Input open_npy(const Files& files, const InputSpec& spec);
-Blueprint npy_blueprint(const OutputSpec& spec, DType dtype, const Shape& shape);
+Format npy_format();
 
 }  // namespace headrace

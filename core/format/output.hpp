@@ -1,46 +1,52 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/array/array.hpp"
-#include "core/format/files.hpp"
+#include "core/format/folder.hpp"
 #include "core/format/spec.hpp"
 
 namespace headrace {
 
-/// Throws if the output could not be written, and creates nothing.
-void check_output(const Files& files, const OutputSpec& spec, DType dtype, const Shape& shape,
-                  bool overwrite);
-
-/// Whether the output's name now leads to this file.
-bool same_file(const Files& files, const OutputSpec& spec, const File& file);
-
-/// An output in the making, hidden beside its target. Workers with the same id share one file, so
-/// destroying this removes nothing: `discard_output` does.
-class Output {
- public:
-  Output(const Files& files, const OutputSpec& spec, DType dtype, const Shape& shape,
-         bool overwrite, const std::string& work_id);
-
-  [[nodiscard]] std::shared_ptr<Array> array() const { return array_; }
-  /// Makes what has been written survive a loss of power. A full disk may first show here.
-  void sync() const;
-  /// Throws if something has since taken the name that may not be replaced.
-  void check_name() const;
-  /// Gives the file its name. Call `sync` first.
-  void publish() const;
-
- private:
-  Location target_;
-  std::string hidden_name_;
-  bool overwrite_;
-  std::shared_ptr<File> file_;
-  std::shared_ptr<Array> array_;
+/// An array that a job is to write.
+struct NewArray {
+  OutputSpec spec;
+  DType dtype{};
+  Shape shape;
+  Metadata metadata;    // what a plain conversion keeps, and then what the spec states
+  Shape source_chunks;  // of the input that a plain conversion copies; may be empty
 };
 
-/// Removes what work of this id has left unpublished.
-void discard_output(const Files& files, const OutputSpec& spec,
-                    const std::string& work_id) noexcept;
+/// How an array would be stored.
+struct Blueprint {
+  Layout layout;          // exactly as the Array will have it: in C order, unless it is flat
+  Index least_bytes = 0;  // of space that it is sure to take
+};
+
+/// A file, a folder or a series that takes one or more arrays. Making one checks that it could be
+/// written, and creates nothing. It then grows under a hidden name that workers with the same id
+/// share, so destroying it removes nothing: `discard_output` does.
+class Output {
+ public:
+  virtual ~Output() = default;
+
+  /// One for each array.
+  [[nodiscard]] virtual std::vector<Blueprint> blueprints() const = 0;
+  /// What it would create or replace, with no link in any path.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> targets() const = 0;
+  /// One that exists, on the file system that it is written to.
+  [[nodiscard]] virtual const Folder& folder() const = 0;
+
+  virtual std::vector<std::shared_ptr<Array>> create(const std::string& work_id) = 0;
+  /// Completes the files and makes them survive a loss of power. A full disk may first show here.
+  virtual void seal() = 0;
+  /// Throws if something has since taken a name that may not be replaced.
+  virtual void check_names() const = 0;
+  /// Gives what is sealed its name.
+  virtual void publish() = 0;
+};
 
 }  // namespace headrace

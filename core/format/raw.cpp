@@ -36,10 +36,8 @@ void infer_extent(Dense& dense, const File& file, Index offset) {
   *unknown = bytes / unit;
 }
 
-}  // namespace
-
 Input open_raw(const Files& files, const InputSpec& spec) {
-  std::shared_ptr<File> file = files.open(spec.path);
+  const std::shared_ptr<File> file = files.open(spec.path);
   if (!spec.dtype) {
     throw Error(ErrorKind::invalid,
                 "{} has no .npy header; to read it as raw binary, give its dtype and shape",
@@ -60,14 +58,21 @@ Input open_raw(const Files& files, const InputSpec& spec) {
     throw Error(ErrorKind::input, "{}, but {} needs {}", describe_data(*file, offset),
                 dense.summary(), needed);
   }
-  return dense.input(std::move(file), offset, "raw");
+  return dense.input(file, offset, "raw");
 }
 
-Blueprint raw_blueprint(const OutputSpec& spec, DType dtype, const Shape& shape) {
-  if (spec.npy_version) {
-    throw Error(ErrorKind::invalid, "{} is raw binary, which has no npy_version", spec.path);
-  }
-  return Dense::for_output(spec, dtype, shape).blueprint();
+FilePlan plan_raw(const NewArray& array) { return Dense::for_output(array).plan(); }
+
+}  // namespace
+
+Format raw_format() {
+  return {.name = "raw",
+          .title = "raw binary",
+          .extensions = {".raw", ".bin", ".dat"},
+          .input_keys = {"dtype", "shape", "offset", "order"},
+          .output_keys = {"order", "byte_order"},
+          .open = open_raw,
+          .plan_file = plan_raw};
 }
 
 }  // namespace headrace

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "core/format/formats.hpp"
+#include "core/format/format.hpp"
 
 namespace headrace {
 
-Input open_raw(const Files& files, const InputSpec& spec);
-Blueprint raw_blueprint(const OutputSpec& spec, DType dtype, const Shape& shape);
+Format raw_format();
 
 }  // namespace headrace

@@ -13,7 +13,7 @@ Scratch::Scratch(const Files& files, std::filesystem::path folder, const std::st
       name_(fmt::format(".headrace-{}.scratch", work_id)) {}
 
 std::shared_ptr<File> Scratch::join(std::size_t number) const {
-  const Folder folder = files_->scratch_folder(folder_).create_folder(name_);
+  const Folder folder = files_->scratch_folder(folder_).create_folder(name_, S_IRWXU);
   const std::string name = std::to_string(number);
   return folder.create(name, S_IRUSR | S_IWUSR, folder.path() / name);
 }

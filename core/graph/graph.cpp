@@ -66,7 +66,7 @@ std::size_t repeated_leaves(const Node* chain) {
 std::optional<Source> reshaped_source(const Node* leaf, const Shape& shape) {
   const auto* view = leaf->as<View>();
   const auto* source = (view != nullptr ? leaf->inputs[0] : leaf)->as<Source>();
-  if (source == nullptr) return std::nullopt;
+  if (source == nullptr || !source->layout.is_flat()) return std::nullopt;
   const auto layout = reshaped(
       view != nullptr ? viewed(source->layout, view->map, leaf->shape) : source->layout, shape);
   if (!layout) return std::nullopt;
@@ -81,7 +81,7 @@ const Node* Graph::source(std::size_t input, const Layout& layout) {
   AxisMap map = identity_map(layout.shape.size());
   for (Axis axis = 0; axis < map.size(); ++axis) {
     const Index last = layout.shape[axis] - 1;
-    if (layout.strides[axis] == 0) {
+    if (layout.strides[axis] == 0 && layout.is_flat()) {
       forward.shape[axis] = forward.strides[axis] = 1;
       map[axis] = {};
     } else if (layout.strides[axis] < 0) {

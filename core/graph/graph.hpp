@@ -92,6 +92,9 @@ class Graph {
   const Node* transpose(const Node* node, const AxisOrder& order);
   const Node* reshape(const Node* node, const Shape& shape);
 
+  /// The same values, by way of a temporary.
+  const Node* spooled(const Node* node) { return restored(node, node->shape); }
+
   /// The node that this one only reshapes, transposes or flips, or else itself.
   [[nodiscard]] const Node* unshuffled(const Node* node) const;
 

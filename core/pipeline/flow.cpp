@@ -4,35 +4,88 @@
 
 namespace headrace {
 
-void Flow::push(Transfer transfer) {
+void Flow::push(Transfer transfer, Array& array) {
   constexpr Index kWorthAThread = 512 * kKiB;
-  const Index bytes = volume(shape_of(transfer.box)) * size_of(transfer.stored->layout.dtype);
+  const Layout& layout = array.layout();
+  const Index bytes = volume(shape_of(transfer.box)) * size_of(layout.dtype);
   // Each piece costs some tens of microseconds, so only as many as keep all threads at work.
-  const Index piece_bytes = std::max(ceil_div(bytes * depth_, staging_.threads), kWorthAThread);
-  entries_.emplace_back(std::move(transfer), std::min(piece_bytes, staging_.buffer_bytes));
+  const Index aim = std::min(std::max(ceil_div(bytes * depth_, staging_.threads), kWorthAThread),
+                             staging_.buffer_bytes);
+  Cells blocks(transfer.box, layout.chunks, transfer.order, aim / layout.chunk_bytes());
+  entries_.push_back({std::move(transfer), &array, std::move(blocks), bytes});
+  decodes_ahead_ |= queue_ == kLoads && layout.chunk_bytes() > staging_.buffer_bytes;
 }
 
 const Turn* Flow::next_turn() const {
-  const Index waiting = taking_ - completed_;
+  if (!untaken_.empty()) return &untaken_.front()->block.turn();
+  const Index waiting = opening_ - completed_;
   return waiting < std::ssize(entries_) ? &entries_[waiting].transfer.turn : nullptr;
+}
+
+bool Flow::open_block() {
+  if (opening_ - completed_ == std::ssize(entries_)) return false;
+  Entry& entry = entries_[opening_ - completed_];
+  const Index needed = coding_bytes(entry.array->layout(), staging_.buffer_bytes);
+  Lease memory = needed > 0 ? coding_.lease(needed) : nullptr;
+  if (needed > 0 && !memory) return false;
+
+  const auto opened =
+      blocks_.insert(blocks_.end(), {Block(entry.transfer, *entry.array, entry.blocks[entry.opened],
+                                           std::move(memory), staging_.buffer_bytes)});
+  if (++entry.opened == entry.blocks.count()) ++opening_;
+  untaken_.push_back(opened);
+  if (queue_ == kLoads && opened->block.has_crate()) {
+    opened->is_ready = false;
+    crates_.push_back(opened);
+  }
+  return true;
 }
 
 std::optional<Flow::Handle> Flow::take() {
   if (std::ssize(parcels_) == depth_ * staging_.threads) return std::nullopt;
   Lease buffer = buffers_->lease(staging_.buffer_bytes);
-  if (!buffer) return std::nullopt;
-  Entry& entry = entries_[taking_ - completed_];
-  Parcel parcel{entry.pieces[entry.taken], entry.transfer.stored, &entry.transfer.turn,
-                std::move(buffer)};
-  if (++entry.taken == entry.pieces.count()) ++taking_;
+  if (!buffer || (untaken_.empty() && !open_block()) || !untaken_.front()->is_ready) {
+    return std::nullopt;
+  }
+  const BlockHandle open = untaken_.front();
+  Parcel parcel{open->block.piece(open->taken), open, &open->block.turn(), std::move(buffer)};
+  if (++open->taken == open->block.piece_count()) untaken_.pop_front();
   return parcels_.insert(parcels_.end(), std::move(parcel));
 }
 
 void Flow::crossed(const Parcel& parcel) {
-  ++entries_[parcel.turn->number - completed_].crossed;
-  while (!entries_.empty() && entries_.front().crossed == entries_.front().pieces.count()) {
+  entries_[parcel.turn->number - completed_].uncrossed_bytes -= parcel.piece.bytes();
+  while (!entries_.empty() && entries_.front().uncrossed_bytes == 0) {
     entries_.pop_front();
     ++completed_;
+  }
+}
+
+void Flow::handled(const Parcel& parcel) {
+  const BlockHandle open = parcel.block;
+  if (++open->handled < open->block.piece_count()) return;
+  if (queue_ == kStores && open->block.has_crate()) {
+    crates_.push_back(open);
+  } else {
+    blocks_.erase(open);
+  }
+}
+
+std::optional<Flow::BlockHandle> Flow::take_crate() {
+  while (crates_.empty()) {
+    const bool looks_on = decodes_ahead_ && std::ssize(untaken_) < 4 * depth_ * staging_.threads;
+    if (!looks_on || !open_block()) return std::nullopt;
+  }
+  const BlockHandle crate = crates_.front();
+  crates_.pop_front();
+  return crate;
+}
+
+void Flow::crate_done(BlockHandle crate) {
+  if (queue_ == kLoads) {
+    crate->is_ready = true;
+  } else {
+    blocks_.erase(crate);
   }
 }
 

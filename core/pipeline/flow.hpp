@@ -4,64 +4,87 @@
 #include <list>
 #include <optional>
 
-#include "core/pipeline/arena.hpp"
-#include "core/pipeline/pieces.hpp"
+#include "core/pipeline/block.hpp"
 #include "core/pipeline/sizing.hpp"
 
 namespace headrace {
 
-/// A piece on its way between a file and the device, with the staging buffer that it holds.
-struct Parcel {
-  Piece piece;
-  const Stored* stored = nullptr;
-  const Turn* turn = nullptr;  // of its transfer, until it has crossed
-  Lease buffer;
-};
-
-/// One direction of a run: transfers that wait their turn, and pieces in their two stages.
+/// One direction of a run: transfers that wait their turn, their open blocks, and pieces in their
+/// two stages. Memory and buffers are given out in the order of the transfers, so that a later one
+/// never holds what an earlier one needs.
 class Flow {
  public:
+  struct OpenBlock {
+    Block block;
+    bool is_ready = true;  // to give pieces, which a load's crate is not until it is filled
+    Index taken = 0;
+    Index handled = 0;  // pieces that have been read, or written
+  };
+  using BlockHandle = std::list<OpenBlock>::iterator;
+
+  /// A piece on its way between a file and the device, with the staging buffer that it holds.
+  struct Parcel {
+    Piece piece;
+    BlockHandle block;           // until it is handled
+    const Turn* turn = nullptr;  // of its transfer, until it has crossed
+    Lease buffer;
+  };
   using Handle = std::list<Parcel>::iterator;
 
-  /// It holds `depth` of the staging buffers for each thread, at most.
-  Flow(Arena& buffers, const Staging& staging, Index depth)
-      : buffers_(&buffers), staging_(staging), depth_(depth) {}
+  /// It holds `depth` of the staging buffers for each thread, at most. `coding` is for its blocks.
+  Flow(Queue queue, Arena& buffers, const Staging& staging, Index depth, Bytes coding)
+      : queue_(queue), buffers_(&buffers), staging_(staging), depth_(depth), coding_(coding) {}
 
-  void push(Transfer transfer);
+  void push(Transfer transfer, Array& array);
   /// The transfer that the next piece belongs to, if any is left.
   [[nodiscard]] const Turn* next_turn() const;
-  /// The next piece, if a buffer can be had.
+  /// The next piece, if it is ready and a buffer can be had.
   std::optional<Handle> take();
-
   /// Between its two stages, a parcel waits here.
   std::deque<Handle> halfway;
 
   /// The parcel's copy to or from the device has ended.
   void crossed(const Parcel& parcel);
+  /// Its read or write has.
+  void handled(const Parcel& parcel);
   void release(Handle parcel) { parcels_.erase(parcel); }
+
+  /// A crate that waits to be filled, or emptied.
+  std::optional<BlockHandle> take_crate();
+  void crate_done(BlockHandle crate);
 
   /// How many transfers, from the first on, are wholly across.
   [[nodiscard]] Index completed() const { return completed_; }
-  [[nodiscard]] Index held_bytes() const { return std::ssize(parcels_) * staging_.buffer_bytes; }
-  [[nodiscard]] bool empty() const { return entries_.empty() && parcels_.empty(); }
+  [[nodiscard]] Index held_bytes() const {
+    return (std::ssize(parcels_) * staging_.buffer_bytes) + coding_.used();
+  }
+  [[nodiscard]] bool empty() const {
+    return entries_.empty() && parcels_.empty() && blocks_.empty();
+  }
 
  private:
   struct Entry {
-    Entry(Transfer given, Index piece_bytes)
-        : transfer(std::move(given)), pieces(transfer, piece_bytes) {}
-
     Transfer transfer;
-    Pieces pieces;
-    Index taken = 0;
-    Index crossed = 0;
+    Array* array;
+    Cells blocks;
+    Index uncrossed_bytes;
+    Index opened = 0;
   };
 
+  bool open_block();
+
+  Queue queue_;
   Arena* buffers_;
   Staging staging_;
   Index depth_;
+  Arena coding_;
+  bool decodes_ahead_ = false;
   std::deque<Entry> entries_;  // from number `completed_` on
   Index completed_ = 0;
-  Index taking_ = 0;
+  Index opening_ = 0;
+  std::list<OpenBlock> blocks_;
+  std::deque<BlockHandle> untaken_;  // those with pieces left to take
+  std::deque<BlockHandle> crates_;
   std::list<Parcel> parcels_;
 };
 

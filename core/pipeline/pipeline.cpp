@@ -11,6 +11,20 @@ namespace {
 
 Error cancellation() { return {ErrorKind::cancelled, "the job was cancelled"}; }
 
+/// Settles for fewer blocks at once rather than wait.
+bool lease_coding(const Coding& coding, Arena& arena, Run::Admission& admission) {
+  if (coding.least_bytes() == 0) return true;
+  for (Index blocks = coding.blocks; blocks > 0; blocks /= 2) {
+    admission.coding = arena.lease(blocks * coding.least_bytes());
+    if (!admission.coding) continue;
+    const Bytes all(admission.coding.get(), blocks * coding.least_bytes());
+    admission.decoding = all.first(blocks * coding.load_bytes);
+    admission.encoding = all.last(blocks * coding.store_bytes);
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams)
@@ -46,14 +60,16 @@ Run::Admission Pipeline::admit(const Sweep& sweep, const Account& account,
   const Index last_share =
       round_up(device_bytes_ - (device_bytes_ / Limits::kShares), kBufferAlignment);
   const auto place = waiting_.insert(waiting_.end(), &sweep);
+  const Coding coding(sweep, resources_.staging);
   Run::Admission admission;
   changed_.wait(lock, [&] {
     if (account.cancelled) return true;
     Lease fault = resources_.faults.lease(sizeof(const char*));
     Lease tiles = resources_.tiles.lease(sweep.estimate.device_bytes,
                                          place == waiting_.begin() ? 0 : last_share);
-    if (!fault || !tiles) return false;
-    admission = {std::move(tiles), std::move(fault)};
+    if (!fault || !tiles || !lease_coding(coding, resources_.coding, admission)) return false;
+    admission.tiles = std::move(tiles);
+    admission.fault = std::move(fault);
     return true;
   });
   waiting_.erase(place);
@@ -113,7 +129,7 @@ JobUsage Pipeline::usage(const Account& account) const {
 DeviceUsage Pipeline::usage() const {
   const std::scoped_lock lock(mutex_);
   return {resources_.meter.stages(), resources_.tiles.used(),
-          resources_.uploads.used() + resources_.downloads.used()};
+          resources_.uploads.used() + resources_.downloads.used() + resources_.coding.used()};
 }
 
 }  // namespace headrace

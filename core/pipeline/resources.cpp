@@ -12,11 +12,13 @@ std::span<std::byte> part_of(const Memory& memory, Index offset, Index bytes) {
 Resources::Resources(Device& device, Index device_bytes, const Staging& sizes, int streams)
     : staging(sizes),
       device_memory(device.allocate(device_bytes)),
-      pinned_memory(device.allocate_pinned(staging.bytes())),
+      pinned_memory(device.allocate_pinned(staging.pinned_bytes())),
+      coding_memory(reserve_host_memory(staging.coding_bytes)),
       tiles(part_of(device_memory, 0, device_bytes)),
       uploads(part_of(pinned_memory, 0, staging.bytes_each_way())),
       downloads(part_of(pinned_memory, staging.bytes_each_way(), staging.bytes_each_way())),
       faults(part_of(pinned_memory, 2 * staging.bytes_each_way(), Staging::kFaultBytes)),
+      coding(part_of(coding_memory, 0, staging.coding_bytes)),
       readers("read", static_cast<int>(staging.threads)),
       writers("write", static_cast<int>(staging.threads)) {
   const int count = std::min(streams + 2, device.traits().max_streams);

@@ -24,10 +24,12 @@ struct Resources {
   Staging staging;
   Memory device_memory;
   Memory pinned_memory;
+  Memory coding_memory;
   Arena tiles;
   Arena uploads;
   Arena downloads;
   Arena faults;
+  Arena coding;
   Meter meter;
 
   // Last, so that their threads end before the memory goes.

@@ -27,8 +27,10 @@ Run::Run(const BoundSweep& bound, const std::vector<Index>& segments, Admission 
       trace_(trace),
       fault_(std::construct_at(reinterpret_cast<const char**>(admission_.fault.get()))),
       schedule_(*bound.sweep, segments, admission_.tiles.get()),
-      loads_(resources.uploads, resources.staging, bound.sweep->buffers),
-      stores_(resources.downloads, resources.staging, bound.sweep->buffers),
+      loads_(kLoads, resources.uploads, resources.staging, bound.sweep->buffers,
+             admission_.decoding),
+      stores_(kStores, resources.downloads, resources.staging, bound.sweep->buffers,
+              admission_.encoding),
       computed_(admission_.lanes.size(), 0) {
   look_ahead();
 }
@@ -48,14 +50,23 @@ bool Run::start_read() {
   const Index free_buffers = staging.buffers - (resources_->uploads.used() / staging.buffer_bytes);
   const bool may_be_early = bound_->sweep->buffers > 1 && free_buffers > staging.threads;
   const Turn* turn = loads_.next_turn();
-  if (turn == nullptr || !(may_be_early || is_ready(turn))) return false;
-  const auto taken = loads_.take();
-  if (!taken) return false;
-  const auto parcel = *taken;
-  const Array* array = bound_->arrays.at(parcel->stored).get();
+  const bool may_start = turn != nullptr && (may_be_early || is_ready(turn));
+  if (const auto taken = may_start ? loads_.take() : std::nullopt) {
+    const auto parcel = *taken;
+    submit(
+        resources_->readers,
+        [parcel] { parcel->block->block.read(parcel->piece, parcel->buffer.get()); },
+        track(kRead, parcel->piece.bytes(), [this, parcel] {
+          loads_.handled(*parcel);
+          loads_.halfway.push_back(parcel);
+        }));
+    return true;
+  }
+  const auto crate = loads_.take_crate();
+  if (!crate) return false;
   submit(
-      resources_->readers, [parcel, array] { parcel->piece.read(*array, parcel->buffer.get()); },
-      track(kRead, parcel->piece.bytes, [this, parcel] { loads_.halfway.push_back(parcel); }));
+      resources_->readers, [open = *crate] { open->block.fill_crate(); },
+      track(kRead, 0, [this, open = *crate] { loads_.crate_done(open); }));
   return true;
 }
 
@@ -66,12 +77,11 @@ bool Run::start_h2d() {
   const auto parcel = *filled;
   loads_.halfway.erase(filled);
   const Piece& piece = parcel->piece;
-  resources_->h2d().submit(
-      [&](Stream& stream) { stream.copy(piece.on_device, parcel->buffer.get(), piece.bytes); },
-      track(kH2D, piece.bytes, [this, parcel] {
-        loads_.crossed(*parcel);
-        loads_.release(parcel);
-      }));
+  resources_->h2d().submit([&](Stream& stream) { piece.upload(stream, parcel->buffer.get()); },
+                           track(kH2D, piece.bytes(), [this, parcel] {
+                             loads_.crossed(*parcel);
+                             loads_.release(parcel);
+                           }));
   return true;
 }
 
@@ -103,23 +113,31 @@ bool Run::start_d2h() {
   if (!taken) return false;
   const auto parcel = *taken;
   const Piece& piece = parcel->piece;
-  resources_->d2h().submit(
-      [&](Stream& stream) { stream.copy(parcel->buffer.get(), piece.on_device, piece.bytes); },
-      track(kD2H, piece.bytes, [this, parcel] {
-        stores_.crossed(*parcel);
-        stores_.halfway.push_back(parcel);
-      }));
+  resources_->d2h().submit([&](Stream& stream) { piece.download(stream, parcel->buffer.get()); },
+                           track(kD2H, piece.bytes(), [this, parcel] {
+                             stores_.crossed(*parcel);
+                             stores_.halfway.push_back(parcel);
+                           }));
   return true;
 }
 
 bool Run::start_write() {
+  if (const auto crate = stores_.take_crate()) {
+    submit(
+        resources_->writers, [open = *crate] { open->block.empty_crate(); },
+        track(kWrite, 0, [this, open = *crate] { stores_.crate_done(open); }));
+    return true;
+  }
   if (stores_.halfway.empty()) return false;
   const auto parcel = stores_.halfway.front();
   stores_.halfway.pop_front();
-  Array* array = bound_->arrays.at(parcel->stored).get();
   submit(
-      resources_->writers, [parcel, array] { parcel->piece.write(*array, parcel->buffer.get()); },
-      track(kWrite, parcel->piece.bytes, [this, parcel] { stores_.release(parcel); }));
+      resources_->writers,
+      [parcel] { parcel->block->block.write(parcel->piece, parcel->buffer.get()); },
+      track(kWrite, parcel->piece.bytes(), [this, parcel] {
+        stores_.handled(*parcel);
+        stores_.release(parcel);
+      }));
   return true;
 }
 
@@ -142,10 +160,14 @@ Completion Run::track(Stage stage, Index bytes, std::function<void()> then) {
 }
 
 void Run::look_ahead() {
+  const auto push = [this](Flow& flow, Transfer transfer) {
+    Array& array = *bound_->arrays.at(transfer.stored);
+    flow.push(std::move(transfer), array);
+  };
   while (!schedule_.done() && std::ssize(computes_) <= 2 * bound_->sweep->buffers) {
     ScheduledStep step = schedule_.next();
-    for (Transfer& load : step.loads) loads_.push(std::move(load));
-    for (Transfer& store : step.stores) stores_.push(std::move(store));
+    for (Transfer& load : step.loads) push(loads_, std::move(load));
+    for (Transfer& store : step.stores) push(stores_, std::move(store));
     computes_.push_back(std::move(step.compute));
   }
 }

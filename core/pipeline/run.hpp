@@ -21,6 +21,9 @@ class Run {
   struct Admission {
     Lease tiles;
     Lease fault;
+    Lease coding;  // in two parts:
+    Bytes decoding;
+    Bytes encoding;
     std::vector<Lane*> lanes;  // as many as the sweep has streams
   };
 

@@ -23,7 +23,9 @@ struct Candidate {
         is_too_thin() ? 1 : std::max(1.0, estimate.kernel_seconds / kLongestKernel);
     return (estimate.seconds + (estimate.seeks * kSeekSeconds)) * std::sqrt(std::sqrt(overrun));
   }
-  [[nodiscard]] double bytes() const { return 1 + estimate.read_bytes + estimate.written_bytes; }
+  [[nodiscard]] double bytes() const {
+    return 1 + estimate.read_bytes + estimate.surplus_bytes + estimate.written_bytes;
+  }
   /// The estimate takes files to be cached, and a disk is far slower, so bytes count for more than
   /// time.
   [[nodiscard]] double cost() const { return seconds() * bytes() * bytes(); }

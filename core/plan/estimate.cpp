@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/grain.hpp"
+
 namespace headrace {
 namespace {
 
 constexpr double kReadRate = 20e9;
 constexpr double kWriteRate = 10e9;
+constexpr double kCodingRate = 0.5e9;  // of one thread
+constexpr double kCodingThreads = 16;
 constexpr double kLeastPerRun = 64;  // what the gap before a run in a file costs, in bytes
 constexpr double kMostPerRun = 4096;
 constexpr double kScratchRate = 1e9;        // a temporary also takes room, and may reach a disk
@@ -46,8 +50,7 @@ Traffic distinct_traffic(const Tiling& tiling, const Region& region) {
 
 /// A loop that does not move the region brings all its boxes round again, if it is outside one that
 /// does.
-Traffic repeated_traffic(const Tiling& tiling, const Region& region) {
-  Traffic traffic = distinct_traffic(tiling, region);
+Traffic repeated_traffic(const Tiling& tiling, const Region& region, Traffic traffic) {
   Index outside = 1;
   for (const Axis loop : tiling.order) {
     if (!tiling.moves(region, loop)) {
@@ -66,19 +69,16 @@ double elements_once(Region region, const Shape& grid) {
   return real(most_elements(region, grid));
 }
 
-/// How a tile lies in its file: in runs of `length` bytes, with a gap before each.
-struct Runs {
-  double length = 0;
-  double gap = 0;
-
-  [[nodiscard]] double seconds(double bytes, double rate) const {
-    const double price = gap > 0 ? std::clamp(gap, kLeastPerRun, kMostPerRun) : 0;
-    return bytes * (1 + (price / length)) / rate;
-  }
-  [[nodiscard]] double seeks(double bytes) const { return gap >= kMostPerRun ? bytes / length : 0; }
+/// What it takes to move some bytes of a tile between its file and memory.
+struct Access {
+  double seconds = 0;
+  double seeks = 0;
+  double surplus_bytes = 0;
 };
 
-Runs runs_of(const Tile& tile, const Layout& layout, const Tiling& tiling) {
+/// The tile lies in runs, with a gap before each.
+Access flat_access(const Tile& tile, const Layout& layout, const Tiling& tiling, double bytes,
+                   double rate) {
   double run = real(size_of(tile.dtype));
   double gap = 0;
   for (auto axis = tile.order.rbegin(); axis != tile.order.rend(); ++axis) {
@@ -89,7 +89,23 @@ Runs runs_of(const Tile& tile, const Layout& layout, const Tiling& tiling) {
     gap = real(skipped) * real(layout.strides[*axis]) * real(size_of(tile.dtype));
     if (gap > 0) break;
   }
-  return {run, gap};
+  const double price = gap > 0 ? std::clamp(gap, kLeastPerRun, kMostPerRun) : 0;
+  return {bytes * (1 + (price / run)) / rate, gap >= kMostPerRun ? bytes / run : 0};
+}
+
+/// Each chunk is one thread's, and only those of about two tiles are under way at once.
+Access chunked_access(const Tile& tile, const Layout& layout, const Tiling& tiling, double bytes) {
+  const double share = decoded_share(tile.region, layout, tiling);
+  const double chunks =
+      share * real(most_elements(tile.region, tiling.tile)) / real(volume(layout.chunks));
+  const double threads = std::clamp(2 * chunks, 1.0, kCodingThreads);
+  return {.seconds = bytes * share / (threads * kCodingRate), .surplus_bytes = bytes * (share - 1)};
+}
+
+Access access_of(const Tile& tile, const Layout& layout, const Tiling& tiling, double bytes,
+                 double rate) {
+  return volume(layout.chunks) > 1 ? chunked_access(tile, layout, tiling, bytes)
+                                   : flat_access(tile, layout, tiling, bytes, rate);
 }
 
 class Assessor {
@@ -143,16 +159,17 @@ class Assessor {
   }
 
   void add_load(Tile& tile, const Stored& source) {
-    const Traffic traffic = repeated_traffic(*tiling_, tile.region);
+    const Traffic distinct = distinct_traffic(*tiling_, tile.region);
+    const Traffic traffic = repeated_traffic(*tiling_, tile.region, distinct);
     place_tile(tile, std::min(traffic.boxes, limits_->buffers));
     const double bytes = traffic.elements * real(size_of(tile.dtype));
-    const Runs runs = runs_of(tile, source.layout, *tiling_);
-    const double seconds = runs.seconds(bytes, kReadRate);
-    const Traffic distinct = distinct_traffic(*tiling_, tile.region);
+    const auto [seconds, seeks, surplus] =
+        access_of(tile, source.layout, *tiling_, bytes, kReadRate);
+    estimate_.surplus_bytes += surplus;
     estimate_.read_bytes += bytes;
     const double once = elements_once(tile.region, tiling_->grid);
     estimate_.halo_bytes += bytes * (1 - (once / distinct.elements));
-    if (!folds_) estimate_.seeks += runs.seeks(bytes);
+    if (!folds_) estimate_.seeks += seeks;
     reading_ += seconds;
     exposed_ += seconds / real(traffic.boxes);
   }
@@ -173,8 +190,8 @@ class Assessor {
   void add_task(Task& task) {
     Tile& tile = sweep_->tiles[task.result];
     const bool carried = carries(task);
-    const Traffic traffic =
-        carried ? distinct_traffic(*tiling_, tile.region) : repeated_traffic(*tiling_, tile.region);
+    const Traffic distinct = distinct_traffic(*tiling_, tile.region);
+    const Traffic traffic = carried ? distinct : repeated_traffic(*tiling_, tile.region, distinct);
     const Traffic folded = distinct_traffic(*tiling_, task.folded);
 
     Index states = carried ? 1 : 0;
@@ -204,9 +221,9 @@ class Assessor {
         ((traffic.elements * folded.elements * task.operations) + (moved * kOperationsPerByte)) /
         limits_->operations_per_second;
     for (const Stored& destination : tile.destinations) {
-      const Runs runs = runs_of(tile, destination.layout, *tiling_);
-      const double seconds = runs.seconds(bytes, kWriteRate);
-      if (!folds_) estimate_.seeks += runs.seeks(bytes);
+      const auto [seconds, seeks, padding] =
+          access_of(tile, destination.layout, *tiling_, bytes, kWriteRate);
+      if (!folds_) estimate_.seeks += seeks;
       estimate_.written_bytes += bytes;
       writing_ += seconds;
       if (destination.kind == Stored::Kind::temporary) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "core/plan/candidate.hpp"
@@ -95,6 +96,11 @@ class Fusion {
     std::map<const Node*, Group, ById> alone;
     for (const auto& [node, destinations] : outputs_) add_root(node, cuts, alone);
 
+    read_back_.clear();
+    for (const auto& [node, group] : alone) {
+      for (const Node* leaf : group.leaves) read_back_.insert(producer_of(leaf));
+    }
+
     std::vector<Group> groups;
     for (auto& [node, group] : alone) {
       // It may bridge several groups, as sum(x * y) does sum(x) and sum(y).
@@ -182,7 +188,8 @@ class Fusion {
       roots.push_back({node, destinations_of(node)});
       for (const Node* leaf : leaves_of(node, cuts)) stored.emplace(leaf, storage_of(leaf));
     }
-    std::vector<const Node*> key = nodes;
+    std::vector<const Node*> key;
+    for (const Root& root : roots) key.insert(key.end(), root.destinations.size(), root.node);
     key.push_back(nullptr);
     for (const auto& [leaf, storage] : stored) key.push_back(leaf);
 
@@ -215,9 +222,16 @@ class Fusion {
     return rank(*shared) < rank(*plain) ? shared : plain;
   }
 
+  /// If it is read back, the first is flat.
   [[nodiscard]] std::vector<Stored> destinations_of(const Node* root) const {
-    if (const auto found = outputs_.find(root); found != outputs_.end()) return found->second;
-    return {{Stored::Kind::temporary, root->id, Layout::c_order(root->dtype, root->shape)}};
+    const auto found = outputs_.find(root);
+    std::vector<Stored> all = found != outputs_.end() ? found->second : std::vector<Stored>();
+    std::ranges::stable_partition(all, &Layout::is_flat, &Stored::layout);
+    if (all.empty() || (read_back_.contains(root) && !all.front().layout.is_flat())) {
+      all.insert(all.begin(),
+                 {Stored::Kind::temporary, root->id, Layout::c_order(root->dtype, root->shape)});
+    }
+    return all;
   }
 
   [[nodiscard]] Stored storage_of(const Node* leaf) const {
@@ -235,6 +249,7 @@ class Fusion {
   std::vector<const Node*> candidates_;
   std::map<const Node*, std::vector<Stored>, ById> outputs_;
   std::map<std::vector<const Node*>, std::shared_ptr<const Sweep>> sweeps_;
+  std::set<const Node*> read_back_;  // in the outline being made
   std::size_t tiles_tried_ = 0;
 };
 

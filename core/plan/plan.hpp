@@ -91,7 +91,8 @@ struct Estimate {
   Index largest_tile_bytes = 0;
   Index largest_box = 0;  // in elements, of any tile or chain
   double read_bytes = 0;
-  double halo_bytes = 0;  // of those read, what neighbouring tiles read too
+  double halo_bytes = 0;     // of those read, what neighbouring tiles read too
+  double surplus_bytes = 0;  // of chunks, decoded beyond those read
   double written_bytes = 0;
   double seeks = 0;  // to runs far from the last, unless it folds across steps
   double seconds = 0;

@@ -33,7 +33,10 @@ Index segments_for(const Sweep& sweep) {
   double state_bytes = 0;
   for (const Task& task : sweep.tasks) {
     if (!spans_segments(sweep, task)) continue;
-    if (!task.op->merger(segments)) return 1;
+    // A merger gives the result in a shape of its own, which only flat storage takes.
+    const bool is_flat = std::ranges::all_of(sweep.tiles[task.result].destinations,
+                                             &Layout::is_flat, &Stored::layout);
+    if (!is_flat || !task.op->merger(segments)) return 1;
     const Signature& signature = task.op->signature();
     state_bytes += static_cast<double>(volume(signature.shape) * signature.state_bytes);
   }
@@ -158,13 +161,15 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits) {
+Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
+               const std::map<std::size_t, Layout>& chunked) {
   std::vector<Root> roots;
   for (std::size_t number = 0; number < outputs.size(); ++number) {
     const Node* node = outputs[number];
     if (volume(node->shape) == 0) continue;
-    roots.push_back(
-        {node, {{Stored::Kind::output, number, Layout::c_order(node->dtype, node->shape)}}});
+    const Layout layout =
+        chunked.contains(number) ? chunked.at(number) : Layout::c_order(node->dtype, node->shape);
+    roots.push_back({node, {{Stored::Kind::output, number, layout}}});
   }
   return Planner(limits).run(fuse(roots, limits));
 }

@@ -9,8 +9,6 @@
 namespace headrace {
 namespace {
 
-Index floor_div(Index a, Index b) { return (a / b) - (a % b < 0 ? 1 : 0); }
-
 bool move_together(const Span& a, const Span& b) {
   return a.loop == b.loop && a.scale == b.scale && a.divisor == b.divisor;
 }

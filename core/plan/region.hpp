@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/array/axis_map.hpp"
+#include "core/array/cells.hpp"
 
 namespace headrace {
 
@@ -62,13 +63,7 @@ bool contains(const Region& outer, const Region& inner);
 /// One region for two that are a few indices apart, as those of x[1:] and x[:-1] are.
 std::optional<Region> united(const Region& a, const Region& b);
 
-/// A part of a box that lies inside its array, and where in the box it starts.
-struct BoxPart {
-  Box box;
-  std::vector<Index> corner;
-};
-
-/// Cuts one of the region's boxes wherever it wraps.
+/// Cuts one of the region's boxes wherever it wraps, into parts that lie inside the array.
 std::vector<BoxPart> unwrapped(const Region& region, const Box& box);
 
 }  // namespace headrace

@@ -1,7 +1,6 @@
 #include "core/plan/tiling.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -12,6 +11,7 @@
 
 #include "core/plan/candidate.hpp"
 #include "core/plan/estimate.hpp"
+#include "core/plan/grain.hpp"
 
 namespace headrace {
 namespace {
@@ -55,13 +55,6 @@ std::vector<AxisOrder> loop_orders(const Sweep& sweep) {
   return orders;
 }
 
-/// Rounded up a little, so that rows stay aligned.
-Index part_of(Index extent, Index parts, Index largest_unit = 1024) {
-  const Index part = ceil_div(extent, parts);
-  const auto unit = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(part / 16)));
-  return std::min(round_up(part, std::clamp<Index>(unit, 1, largest_unit)), extent);
-}
-
 std::vector<bool> divided_loops(const Tiling& tiling) {
   std::vector<bool> divided(tiling.grid.size());
   for (Axis loop = 0; loop < divided.size(); ++loop) divided[loop] = tiling.count(loop) > 1;
@@ -82,7 +75,7 @@ auto nearness(Index chunk, const Candidate& candidate) {
 }
 
 /// Tilings with fewer tiles along one loop, and perhaps more along another.
-std::vector<Tiling> neighbours_of(const Tiling& tiling) {
+std::vector<Tiling> neighbours_of(const Tiling& tiling, const Grain& grain) {
   constexpr Index kUnit = 64;
   std::vector<Tiling> neighbours;
   for (const Axis longer : tiling.order) {
@@ -90,14 +83,14 @@ std::vector<Tiling> neighbours_of(const Tiling& tiling) {
     for (const Index fewer : std::set{ceil_div(count, 8), ceil_div(count, 3)}) {
       if (fewer == count) continue;
       Tiling grown = tiling;
-      grown.tile[longer] = part_of(tiling.grid[longer], count - fewer, kUnit);
+      grown.tile[longer] = grain.part(longer, tiling.grid[longer], count - fewer, kUnit);
       neighbours.push_back(grown);
       for (const Axis shorter : tiling.order) {
         const Index other = tiling.count(shorter);
         for (const Index more : std::set{ceil_div(other, 8), other, 3 * other}) {
           if (shorter == longer) continue;
           neighbours.emplace_back(grown).tile[shorter] =
-              part_of(grown.grid[shorter], other + more, kUnit);
+              grain.part(shorter, grown.grid[shorter], other + more, kUnit);
         }
       }
     }
@@ -110,7 +103,7 @@ std::vector<Tiling> neighbours_of(const Tiling& tiling) {
 class Search {
  public:
   Search(Sweep& sweep, const Limits& limits)
-      : sweep_(&sweep), limits_(&limits), orders_(loop_orders(sweep)) {
+      : sweep_(&sweep), limits_(&limits), orders_(loop_orders(sweep)), grain_(sweep) {
     const Shape grid = sweep.tiling.grid;
     std::vector<Candidate> frontier{tried({grid, grid, orders_.front()})};
     const double fewest_bytes = frontier.front().bytes();
@@ -159,11 +152,11 @@ class Search {
         if (std::invoke(measure, next) < std::invoke(measure, at)) at = next;
         return true;
       };
-      for (Tiling tiling : neighbours_of(from)) {
+      for (Tiling tiling : neighbours_of(from, grain_)) {
         // Nothing is read again for the innermost loop's sake, so that is where room is cheapest.
         Index& innermost = tiling.tile[tiling.order.back()];
         for (int halvings = 0; halvings < 4 && !consider(tiling); ++halvings) {
-          innermost = part_of(innermost, 2);
+          innermost = grain_.part(tiling.order.back(), innermost, 2);
         }
       }
       if (at.tiling.tile == from.tile) return;
@@ -176,9 +169,9 @@ class Search {
       if (!is_worth_halving(from)) continue;
       for (const AxisOrder& order : orders_) {
         for (const Axis loop : order) {
-          if (from.tiling.tile[loop] == 1) continue;
           Tiling tiling{from.tiling.grid, from.tiling.tile, order};
-          tiling.tile[loop] = part_of(tiling.tile[loop], 2);
+          tiling.tile[loop] = grain_.part(loop, tiling.tile[loop], 2);
+          if (tiling.tile == from.tiling.tile) continue;
           const Candidate next = tried(tiling);
           Candidate& rival = best.try_emplace(divided_loops(tiling), next).first->second;
           if (promise_of(next) < promise_of(rival)) rival = next;
@@ -221,6 +214,7 @@ class Search {
   Sweep* sweep_;
   const Limits* limits_;
   std::vector<AxisOrder> orders_;
+  Grain grain_;
   Candidate smallest_{.estimate = {.device_bytes = kUnbounded, .largest_box = kUnbounded}};
   std::vector<Candidate> fitting_;
   std::optional<Candidate> best_;  // of those that fit

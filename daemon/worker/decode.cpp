@@ -21,13 +21,30 @@ std::optional<Precision> precision_in(const Json& object) {
   return object["precision"] == "tf32" ? Precision::tf32 : Precision::exact;
 }
 
+std::optional<std::vector<Attribute>> attributes_in(const Json& output) {
+  if (!output.contains("attrs")) return std::nullopt;
+  std::vector<Attribute> attributes;
+  for (const auto& [name, value] : output["attrs"].items())
+    attributes.push_back({name, value.dump()});
+  return attributes;
+}
+
 std::optional<OutputSpec> decode_output(const Json& output) {
   if (output == proto::kInReport) return std::nullopt;
   return OutputSpec{.path = output.at("path"),
                     .format = field<std::string>(output, "format"),
                     .order = field<std::string>(output, "order"),
                     .byte_order = field<std::string>(output, "byte_order"),
-                    .npy_version = field<Index>(output, "npy_version")};
+                    .npy_version = field<Index>(output, "npy_version"),
+                    .chunks = field<Shape>(output, "chunks"),
+                    .shards = field<Shape>(output, "shards"),
+                    .compressor = field<std::string>(output, "compressor"),
+                    .level = field<Index>(output, "level"),
+                    .zarr_format = field<Index>(output, "zarr_format"),
+                    .bigtiff = field<bool>(output, "bigtiff"),
+                    .imagej = field<bool>(output, "imagej"),
+                    .dimension_names = field<std::vector<std::string>>(output, "dimension_names"),
+                    .attrs = attributes_in(output)};
 }
 
 }  // namespace
@@ -51,11 +68,18 @@ EngineSettings decode_settings(const Json& settings) {
 }
 
 InputSpec decode_input(const Json& input) {
-  return {.path = input.at("path"),
+  const Json& path = input.at("path");
+  using Paths = std::vector<std::string>;
+  return {.path = path.is_array() ? path.front() : path,
           .dtype = field<std::string>(input, "dtype"),
           .shape = field<Shape>(input, "shape"),
           .offset = field<Index>(input, "offset"),
-          .order = field<std::string>(input, "order")};
+          .order = field<std::string>(input, "order"),
+          .series = field<Index>(input, "series"),
+          .missing = field<std::string>(input, "missing"),
+          .decode = field<std::string>(input, "decode"),
+          .concat = field<Index>(input, "concat"),
+          .list = path.is_array() ? path.get<Paths>() : Paths()};
 }
 
 Job decode_job(const Json& written) {

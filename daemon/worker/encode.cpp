@@ -80,8 +80,16 @@ Json encode(const FileDescription& file) {
           {"bytes", volume(file.shape) * size_of(file.dtype)},
           {"order", file.order},
           {"byte_order", file.byte_order},
-          {"chunks", nullptr},
-          {"codec", nullptr}};
+          {"chunks", file.chunks.empty() ? Json() : Json(file.chunks)},
+          {"codec", file.codec.empty() ? Json() : Json(file.codec)}};
+}
+
+Json encode(const Listing& listing) {
+  Json arrays = Json::object();
+  for (const auto& [name, description, problem] : listing.entries) {
+    arrays[name] = description ? encode(*description) : Json{{"error", problem}};
+  }
+  return {{"format", listing.format}, {"arrays", std::move(arrays)}};
 }
 
 Json encode(const PlanSummary& plan, const DeviceSummary& device) {

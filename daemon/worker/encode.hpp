@@ -10,6 +10,7 @@ namespace headrace::worker {
 
 proto::Json encode(const DeviceSummary& device);
 proto::Json encode(const FileDescription& file);
+proto::Json encode(const Listing& listing);
 proto::Json encode(const PlanSummary& plan, const DeviceSummary& device);
 proto::Json encode(const JobUsage& usage);
 proto::Json encode(const DeviceUsage& usage);

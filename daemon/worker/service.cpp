@@ -87,7 +87,8 @@ class Service {
   }
 
   Json describe(const Json& params) {
-    return encode(engine_.describe(decode_input(params.at("file"))));
+    return std::visit([](const auto& found) { return encode(found); },
+                      engine_.describe(decode_input(params.at("file"))));
   }
 
   Json plan(const Json& params) {

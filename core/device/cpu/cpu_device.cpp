@@ -12,6 +12,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/array/strided_copy.hpp"
 #include "core/base/error.hpp"
 
 namespace headrace {
@@ -45,6 +46,10 @@ class CpuStream final : public Stream {
         std::memcpy(to + at, from + at, std::min(kPart, bytes - at));
       });
     });
+  }
+
+  void copy_box(std::byte* to, const std::byte* from, const BoxCopy& shape) override {
+    enqueue([to, from, shape] { shape(to, from, strided_copy); });
   }
 
   void launch(const Kernel& kernel, const Launch& launch) override {
@@ -104,19 +109,7 @@ class CpuDevice final : public Device {
 
   [[nodiscard]] const DeviceTraits& traits() const override { return traits_; }
 
-  /// Pages are only taken when first touched, so an unused budget costs nothing.
-  Memory allocate(Index bytes) override {
-    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (block == MAP_FAILED) {
-      throw Error(ErrorKind::budget, "cannot reserve {} of memory: {}", size_flag(bytes),
-                  std::generic_category().message(errno));
-    }
-    // Kernels stride across tiles, and would miss the TLB at every row. It is only advice.
-    madvise(block, bytes, MADV_HUGEPAGE);
-    return {static_cast<std::byte*>(block), [bytes](std::byte* data) { munmap(data, bytes); }};
-  }
-
+  Memory allocate(Index bytes) override { return reserve_host_memory(bytes); }
   Memory allocate_pinned(Index bytes) override { return allocate(bytes); }
   std::unique_ptr<Stream> make_stream() override { return std::make_unique<CpuStream>(cores_); }
 
@@ -126,6 +119,19 @@ class CpuDevice final : public Device {
 };
 
 }  // namespace
+
+Memory reserve_host_memory(Index bytes) {
+  if (bytes == 0) return nullptr;
+  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (block == MAP_FAILED) {
+    throw Error(ErrorKind::budget, "cannot reserve {} of memory: {}", size_flag(bytes),
+                std::generic_category().message(errno));
+  }
+  // Kernels stride across tiles, and would miss the TLB at every row. It is only advice.
+  madvise(block, bytes, MADV_HUGEPAGE);
+  return {static_cast<std::byte*>(block), [bytes](std::byte* data) { munmap(data, bytes); }};
+}
 
 std::unique_ptr<Device> open_cpu_device(std::string_view reason) {
   return std::make_unique<CpuDevice>(reason);

@@ -5,6 +5,7 @@
 
 #include "core/device/cuda/check.hpp"
 #include "core/device/cuda/cuda_device.hpp"
+#include "core/device/cuda/pitched_copy.hpp"
 
 namespace headrace {
 namespace {
@@ -86,6 +87,11 @@ class RuntimeStream final : public CudaStream {
   void copy(std::byte* to, const std::byte* from, Index bytes) override {
     select_device();
     check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, handle_), "to queue a copy");
+  }
+
+  void copy_box(std::byte* to, const std::byte* from, const BoxCopy& shape) override {
+    select_device();
+    enqueue_box_copy(handle_, to, from, shape);
   }
 
   void launch(const Kernel& kernel, const Launch& launch) override {

@@ -39,7 +39,7 @@ TEST(FlatArray, ThreadsFillAFileInMemoryInAnyOrder) {
     for (Index row = kRows; row-- > 0;) {
       writers.emplace_back([&, row] {
         const auto* values = reinterpret_cast<const std::byte*>(&expected[row * kColumns]);
-        made.array->write({{row, 1}, {0, kColumns}}, values, {kColumns, 1});
+        made.array->write({{row, 1}, {0, kColumns}}, values, {kColumns, 1}, {});
       });
     }
   }

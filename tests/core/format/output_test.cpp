@@ -19,18 +19,28 @@ class OutputTest : public Sandbox {
   const OutputSpec spec{root / "out.npy"};
   const Shape shape{2, 3};
 
-  [[nodiscard]] Output start(const OutputSpec& target, bool overwrite = false,
-                             const std::string& id = "job") const {
-    return {files, target, DType::int16, shape, overwrite, id};
+  struct Started {
+    std::unique_ptr<Output> output;
+    std::shared_ptr<Array> array;
+  };
+
+  [[nodiscard]] Started start(const OutputSpec& target, bool overwrite = false,
+                              const std::string& id = "job") const {
+    auto planned = plan_output(files, {{target, DType::int16, shape}}, overwrite);
+    auto array = planned->create(id).front();
+    return {std::move(planned), std::move(array)};
   }
   void write(const OutputSpec& target, bool overwrite = false) const {
-    const Output made = start(target, overwrite);
-    fill(*made.array(), whole_box(shape), {1, 2, 3, 4, 5, 6});
-    made.sync();
-    made.publish();
+    const Started made = start(target, overwrite);
+    fill(*made.array, whole_box(shape), {1, 2, 3, 4, 5, 6});
+    made.output->seal();
+    made.output->publish();
   }
   [[nodiscard]] auto checking(const OutputSpec& target, bool overwrite = false) const {
-    return [=, this] { check_output(files, target, DType::int16, shape, overwrite); };
+    return [=, this] {
+      const auto planned = plan_output(files, {{target, DType::int16, shape}}, overwrite);
+      planned->folder().check_room(planned->blueprints().front().least_bytes, target.path);
+    };
   }
   [[nodiscard]] auto read_back(const fs::path& path) const {
     return values_of(*open_input(files, {path}).array);
@@ -50,19 +60,19 @@ TEST_F(OutputTest, WritesRawInEitherOrder) {
 }
 
 TEST_F(OutputTest, IsHiddenUntilPublishedAndSharedByItsId) {
-  fill(*start(spec).array(), {{0, 1}, {0, 3}}, {1, 2, 3});
-  const Output second = start(spec);
-  fill(*second.array(), {{1, 1}, {0, 3}}, {4, 5, 6});
+  fill(*start(spec).array, {{0, 1}, {0, 3}}, {1, 2, 3});
+  const Started second = start(spec);
+  fill(*second.array, {{1, 1}, {0, 3}}, {4, 5, 6});
   EXPECT_THAT(names_in(root), ElementsAre(StartsWith(".")));
-  second.publish();
+  second.output->publish();
   EXPECT_THAT(names_in(root), ElementsAre("out.npy"));
   EXPECT_THAT(read_back(spec.path), ElementsAre(1, 2, 3, 4, 5, 6));
 }
 
 TEST_F(OutputTest, DiscardingTouchesOnlyThatWork) {
   put(spec.path, "old");
-  const Output mine = start(spec, true, "mine");
-  const Output theirs = start(spec, true, "theirs");
+  const Started mine = start(spec, true, "mine");
+  const Started theirs = start(spec, true, "theirs");
   discard_output(files, spec, "mine");
   discard_output(files, spec, "mine");
   discard_output(files, {outside / "out.npy"}, "mine");
@@ -71,9 +81,9 @@ TEST_F(OutputTest, DiscardingTouchesOnlyThatWork) {
 }
 
 TEST_F(OutputTest, NeverReplacesAFileThatAppearedMeanwhile) {
-  const Output late = start(spec);
+  const Started late = start(spec);
   put(spec.path, "first");
-  EXPECT_THAT([&] { late.publish(); }, fails(output, spec.path, "exists"));
+  EXPECT_THAT([&] { late.output->publish(); }, fails(output, spec.path, "exists"));
   EXPECT_EQ(contents(spec.path), "first");
 }
 
@@ -82,26 +92,26 @@ TEST_F(OutputTest, OverwritesThroughALinkAndKeepsAFilePrivate) {
   put(root / "real", "old");
   fs::permissions(root / "real", owner_only);
   fs::create_symlink("real", spec.path);
-  EXPECT_TRUE(same_file(files, spec, *files.open(root / "real")));
-  const auto old = files.open(spec.path);
+  EXPECT_THAT(start(spec, true).output->targets(), ElementsAre(root / "real"));
+  const FileId old = id_of(files.open(spec.path)->status());
 
   write(spec, true);
   EXPECT_TRUE(fs::is_symlink(spec.path));
   EXPECT_THAT(read_back(root / "real"), ElementsAre(1, 2, 3, 4, 5, 6));
   EXPECT_EQ(fs::status(root / "real").permissions(), owner_only);
-  EXPECT_FALSE(same_file(files, spec, *old));
+  EXPECT_NE(id_of(files.open(spec.path)->status()), old);
 }
 
 TEST_F(OutputTest, TakesTheLongestNames) {
   const std::string stem(250, 'x');
-  const Output sibling = start({root / (stem + "a.npy")});
+  const Started sibling = start({root / (stem + "a.npy")});
   write({root / (stem + "b.npy")});
   EXPECT_THAT(names_in(root), ElementsAre(StartsWith("."), stem + "b.npy"));
   EXPECT_THAT(checking({root / (stem + "cc.npy")}), fails(output, "too long"));
 }
 
 TEST_F(OutputTest, WillNotWriteIntoALinkPlantedUnderItsHiddenName) {
-  const Output first = start(spec);
+  const Started first = start(spec);
   const fs::path hidden = root / *names_in(root).begin();
   put(outside / "victim", "precious");
   fs::remove(hidden);
@@ -116,14 +126,14 @@ TEST_F(OutputTest, WillNotWriteIntoALinkPlantedUnderItsHiddenName) {
 TEST_F(OutputTest, CheckingRefusesWhatCannotBeWrittenAndCreatesNothing) {
   EXPECT_NO_THROW(checking(spec)());
   EXPECT_THAT(checking({root / "gone/out.npy"}), fails(output, "gone does not exist"));
-  EXPECT_THAT(checking({root / "out.ZARR/"}), fails(invalid, "Zarr"));
-  EXPECT_THAT(checking({root / "out.h5::/x"}), fails(invalid, "HDF5"));
+  EXPECT_THAT(checking({root / "out.CSV/"}), fails(invalid, "text or tables"));
+  EXPECT_THAT(checking({.path = spec.path, .chunks = Shape{1}}), fails(invalid, "has no chunks"));
   EXPECT_THAT(checking({root / "out.npy::x"}), fails(invalid, "single array"));
-  EXPECT_THAT(checking({.path = spec.path, .format = "tiff"}), fails(invalid, "npy or raw"));
+  EXPECT_THAT(checking({.path = spec.path, .format = "png"}), fails(invalid, "one of npy, raw"));
   EXPECT_THAT(checking({.path = spec.path, .byte_order = "odd"}), fails(invalid, "little or big"));
   EXPECT_THAT(checking({.path = spec.path, .npy_version = 4}), fails(invalid, "1, 2 or 3"));
   EXPECT_THAT(checking({.path = root / "a.raw", .npy_version = 2}), fails(invalid, "raw"));
-  EXPECT_THAT([&] { check_output(files, spec, DType::complex128, {kMaxElements}, false); },
+  EXPECT_THAT([&] { files.open_folder(root).check_room(kMaxElements, spec.path); },
               fails(output, spec.path, "bytes of space"));
   EXPECT_THAT(names_in(root), IsEmpty());
 

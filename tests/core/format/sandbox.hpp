@@ -42,12 +42,16 @@ inline std::set<std::string> names_in(const fs::path& folder) {
 inline std::vector<std::int16_t> values_of(const Array& array) {
   const Shape& shape = array.layout().shape;
   std::vector<std::int16_t> values(volume(shape));
-  array.read(whole_box(shape), reinterpret_cast<std::byte*>(values.data()), c_strides(shape));
+  std::vector<std::byte> memory(array.layout().workspace_bytes);
+  array.read(whole_box(shape), reinterpret_cast<std::byte*>(values.data()), c_strides(shape),
+             Workspace(memory));
   return values;
 }
 
 inline void fill(Array& array, const Box& box, const std::vector<std::int16_t>& values) {
-  array.write(box, reinterpret_cast<const std::byte*>(values.data()), c_strides(shape_of(box)));
+  std::vector<std::byte> memory(array.layout().workspace_bytes);
+  array.write(box, reinterpret_cast<const std::byte*>(values.data()), c_strides(shape_of(box)),
+              Workspace(memory));
 }
 
 /// A root, and a folder outside it whose name begins with the root's.

@@ -61,13 +61,13 @@ TEST(Staging, StaysWithinTheBudgetAtEveryDepth) {
   for (Index budget = 64 * kKiB; budget < 4 * kGiB; budget = (budget * 3 / 2) + 1) {
     for (const Index depth : {1, 3, 7}) {
       const Staging staging = size_staging(budget, depth, 16);
-      EXPECT_LE(staging.bytes(), budget);
+      EXPECT_LE(staging.pinned_bytes(), budget);
       EXPECT_EQ(staging.buffers, depth * staging.threads);
       EXPECT_GE(staging.buffer_bytes, 4 * kKiB);
     }
   }
   EXPECT_THROW(size_staging(27 * kKiB, 3, 16), Error);
-  EXPECT_EQ(size_staging(28 * kKiB, 3, 16).bytes(), 28 * kKiB);
+  EXPECT_EQ(size_staging(28 * kKiB, 3, 16).pinned_bytes(), 28 * kKiB);
 }
 
 }  // namespace

@@ -73,6 +73,11 @@ class CheckedStream final : public Stream {
     inner_->copy(to, from, bytes);
   }
 
+  void copy_box(std::byte* to, const std::byte* from, const BoxCopy& shape) override {
+    touch_rows(to, from, shape.stretches(), shape.element_bytes());
+    inner_->copy_box(to, from, shape);
+  }
+
   void launch(const Kernel& kernel, const Launch& launch) override {
     for (const TileView& input : launch.inputs) touch(hull(input, false));
     if (launch.last) touch(hull(launch.result, true));
@@ -94,6 +99,21 @@ class CheckedStream final : public Stream {
       access.bytes += std::abs(reach);
     }
     return access;
+  }
+
+  void touch_rows(const std::byte* to, const std::byte* from,
+                  std::span<const BoxCopy::Stretch> stretches, Index size) const {
+    const auto [count, to_stride, from_stride] =
+        stretches.empty() ? BoxCopy::Stretch{} : stretches.front();
+    if (to_stride == 1 && from_stride == 1) {
+      touch({from, count * size, false});
+      touch({to, count * size, true});
+      return;
+    }
+    for (Index i = 0; i < count; ++i) {
+      touch_rows(to + (i * to_stride * size), from + (i * from_stride * size), stretches.subspan(1),
+                 size);
+    }
   }
 
   void touch(const Checker::Access& access) const {

@@ -14,11 +14,13 @@ class MemoryArray final : public Array {
 
   [[nodiscard]] const Layout& layout() const override { return layout_; }
 
-  void read(const Box& box, std::byte* to, const Strides& strides) const override {
+  void read(const Box& box, std::byte* to, const Strides& strides,
+            Workspace /*workspace*/) const override {
     each(box, to, strides, true,
          [&](std::byte* stored, Index at, Index size) { std::memcpy(to + at, stored, size); });
   }
-  void write(const Box& box, const std::byte* from, const Strides& strides) override {
+  void write(const Box& box, const std::byte* from, const Strides& strides,
+             Workspace /*workspace*/) override {
     each(box, from, strides, false,
          [&](std::byte* stored, Index at, Index size) { std::memcpy(stored, from + at, size); });
   }

@@ -1,0 +1,44 @@
+#include "core/engine/claims.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace headrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool are_nested(const fs::path& a, const fs::path& b) {
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+  return in_a == a.end() || in_b == b.end();
+}
+
+}  // namespace
+
+void Claims::reads(const Input& input) {
+  read_files_.insert(input.files.begin(), input.files.end());
+  read_folders_.insert(input.folders.begin(), input.folders.end());
+}
+
+void Claims::writes(const fs::path& target, const std::string& writer) {
+  const auto overlaps = [&](const fs::path& other) { return are_nested(target, other); };
+  const std::optional<FileStatus> existing = files_->status(target);
+  if ((existing && read_files_.contains(id_of(*existing))) ||
+      std::ranges::any_of(read_folders_, overlaps)) {
+    throw Error(ErrorKind::output, "cannot write {}: the job reads it", target.string());
+  }
+  // None of those before holds another, so only a neighbour in their order can overlap this one.
+  const auto after = writers_.lower_bound(target);
+  for (const auto other : {after, after == writers_.begin() ? after : std::prev(after)}) {
+    if (other == writers_.end() || !overlaps(other->first)) continue;
+    throw Error(ErrorKind::invalid, "{} and {} would both be written to {}", other->second, writer,
+                std::min(target, other->first).string());
+  }
+  writers_.emplace_hint(after, target, writer);
+}
+
+void Claims::needs_room(const Folder& folder, Index bytes, const fs::path& shown) {
+  folder.check_room(room_[folder.file_system()] += bytes, shown);
+}
+
+}  // namespace headrace

@@ -1,0 +1,97 @@
+#include "core/engine/destinations.hpp"
+
+#include <algorithm>
+
+#include "core/engine/packing.hpp"
+#include "core/format/formats.hpp"
+
+namespace headrace {
+namespace {
+
+void apply_stated(const OutputSpec& spec, std::size_t rank, Metadata& metadata) {
+  for (const Attribute& stated : spec.attrs.value_or(std::vector<Attribute>())) {
+    std::erase_if(metadata.attributes,
+                  [&](const Attribute& kept) { return kept.name == stated.name; });
+    if (stated.json != "null") metadata.attributes.push_back(stated);
+  }
+  if (!spec.dimension_names) return;
+  if (spec.dimension_names->size() != rank) {
+    throw Error(ErrorKind::invalid, "{}: dimension_names has {} names, for {} dimensions",
+                spec.path, spec.dimension_names->size(), rank);
+  }
+  metadata.dimension_names = *spec.dimension_names;
+}
+
+NewArray new_array(const OutputSpec& spec, const Node* node, const Job& job,
+                   const std::vector<Input>& inputs, const TypedJob& typed) {
+  NewArray array{spec, node->dtype, node->shape};
+  for (std::size_t number = 0; number < inputs.size(); ++number) {
+    if (typed.evaluation.arrays[number].node != node) continue;
+    const FileDescription& source = inputs[number].description;
+    array.metadata = kept_metadata(job.inputs[number].file, source.metadata);
+    array.source_chunks = source.chunks;
+  }
+  apply_stated(spec, node->rank(), array.metadata);
+  return array;
+}
+
+}  // namespace
+
+Destinations::Destinations(const Job& job, const std::vector<Input>& inputs, const TypedJob& typed,
+                           const Files& files, Claims& claims) {
+  std::map<std::string, std::size_t> shared;  // containers whose arrays have names
+  std::vector<std::vector<NewArray>> contents;
+  for (std::size_t number = 0; number < job.outputs.size(); ++number) {
+    const std::optional<OutputSpec>& spec = job.outputs[number].file;
+    if (!spec) continue;
+    attributed_to({"outputs", job.outputs[number].name}, [&] {
+      const std::string path = container_of(*spec);
+      std::size_t place = containers_.size();
+      if (path != spec->path) place = shared.try_emplace(path, place).first->second;
+      containers_.resize(std::max(containers_.size(), place + 1));
+      contents.resize(containers_.size());
+      containers_[place].numbers.push_back(number);
+      contents[place].push_back(new_array(*spec, typed.results[number], job, inputs, typed));
+    });
+  }
+  for (std::size_t place = 0; place < containers_.size(); ++place) {
+    Container& container = containers_[place];
+    const std::string& name = job.outputs[container.numbers.front()].name;
+    const std::string shown = contents[place].front().spec.path;
+    attributed_to({"outputs", name}, [&] {
+      const auto& output = container.output =
+          plan_output(files, std::move(contents[place]), job.options.overwrite);
+      const std::string writer = fmt::format("the output '{}'", name);
+      for (const auto& target : output->targets()) claims.writes(target, writer);
+      auto number = container.numbers.begin();
+      for (const Blueprint& blueprint : output->blueprints()) {
+        claims.needs_room(output->folder(), blueprint.least_bytes, shown);
+        layouts_[*number++] = blueprint.layout;
+      }
+    });
+  }
+}
+
+const Folder* Destinations::first_folder() const {
+  return containers_.empty() ? nullptr : &containers_.front().output->folder();
+}
+
+std::map<std::size_t, std::shared_ptr<Array>> Destinations::create(const std::string& work_id) {
+  std::map<std::size_t, std::shared_ptr<Array>> arrays;
+  for (const Container& container : containers_) {
+    auto number = container.numbers.begin();
+    for (const auto& array : container.output->create(work_id)) arrays[*number++] = array;
+  }
+  return arrays;
+}
+
+void Destinations::seal() {
+  for (const Container& container : containers_) container.output->seal();
+  for (const Container& container : containers_) container.output->check_names();
+}
+
+void Destinations::publish() {
+  for (const Container& container : containers_) container.output->publish();
+}
+
+}  // namespace headrace

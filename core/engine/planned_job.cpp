@@ -1,0 +1,113 @@
+#include "core/engine/planned_job.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <optional>
+
+#include "core/plan/planner.hpp"
+
+namespace headrace {
+namespace {
+
+void add_sweep(PassSummary& summary, const Sweep& sweep, const std::vector<JobOutput>& outputs) {
+  summary.tiles += sweep.steps();
+  summary.read_bytes += static_cast<Index>(sweep.estimate.read_bytes);
+  summary.written_bytes += static_cast<Index>(sweep.estimate.written_bytes);
+  summary.device_bytes = std::max(summary.device_bytes, sweep.estimate.device_bytes);
+  for (const Task& task : sweep.tasks) {
+    for (const Stored& destination : sweep.tiles[task.result].destinations) {
+      if (destination.kind != Stored::Kind::output) {
+        summary.results.push_back(task.op ? task.op->signature().name + "()" : "reshape()");
+      } else if (destination.number < outputs.size()) {
+        summary.results.push_back(outputs[destination.number].name);
+      }
+    }
+  }
+}
+
+PassSummary summarize(const Pass& pass, const std::vector<JobOutput>& outputs) {
+  PassSummary summary{.grid = pass.sweep.tiling.grid,
+                      .tile = pass.sweep.tiling.tile,
+                      .segments = pass.sweep.segments};
+  add_sweep(summary, pass.sweep, outputs);
+  for (const Sweep& sweep : pass.closing) add_sweep(summary, sweep, outputs);
+  return summary;
+}
+
+double total(const Plan& plan, double Estimate::* figure) {
+  double sum = 0;
+  for (const Sweep* sweep : plan.sweeps()) sum += sweep->estimate.*figure;
+  return sum;
+}
+
+}  // namespace
+
+PlannedJob::PlannedJob(std::shared_ptr<TypedJob> typed_job,
+                       const std::map<std::size_t, Layout>& files, const Limits& limits,
+                       bool spools)
+    : typed(std::move(typed_job)) {
+  Graph& graph = typed->graph;
+  std::vector<const Node*> roots = typed->results;
+  std::map<std::size_t, Layout> chunked;
+  for (const auto& [number, layout] : files) {
+    if (layout.is_flat()) {
+      roots[number] = graph.transpose(roots[number], order_of(layout.strides));
+      continue;
+    }
+    chunked[number] = layout;
+    if (spools) roots[number] = graph.spooled(roots[number]);
+  }
+  cautions = graph.cautions_for(roots);
+  for (const Caution& caution : cautions) roots.push_back(caution.flags);
+  plan = make_plan(roots, limits, chunked);
+}
+
+PlanSummary PlannedJob::summary(const Job& job) const {
+  PlanSummary summary{.scratch_bytes = plan.peak_temporary_bytes,
+                      .warnings = typed->evaluation.warnings};
+  for (const Caution& caution : cautions) summary.scratch_bytes += volume(caution.flags->shape);
+  for (const auto& [name, node] : typed->evaluation.arrays) {
+    summary.arrays.push_back({name, node->dtype, node->shape});
+  }
+  for (const Pass& pass : plan.passes) {
+    const PassSummary& added = summary.passes.emplace_back(summarize(pass, job.outputs));
+    summary.peak_device_bytes = std::max(summary.peak_device_bytes, added.device_bytes);
+  }
+  return summary;
+}
+
+PlannedJob best_plan(const Job& job, const std::vector<Input>& inputs, const Language& language,
+                     const std::shared_ptr<TypedJob>& typed,
+                     const std::map<std::size_t, Layout>& files, const Limits& limits) {
+  constexpr double kTolerableSurplus = 3;
+  const bool reads_chunks = std::ranges::any_of(
+      inputs, [](const Input& input) { return volume(input.array->layout().chunks) > 1; });
+  const bool writes_chunks =
+      std::ranges::any_of(files, [](const auto& file) { return !file.second.is_flat(); });
+
+  std::optional<PlannedJob> best;
+  std::exception_ptr refusal;
+  const auto consider = [&](bool spools_inputs, bool spools_outputs) {
+    if (best && total(best->plan, &Estimate::surplus_bytes) <=
+                    kTolerableSurplus * total(best->plan, &Estimate::read_bytes)) {
+      return;
+    }
+    try {
+      PlannedJob trial(
+          spools_inputs ? std::make_shared<TypedJob>(job, inputs, language, true) : typed, files,
+          limits, spools_outputs);
+      if (!best || total(trial.plan, &Estimate::seconds) < total(best->plan, &Estimate::seconds)) {
+        best = std::move(trial);
+      }
+    } catch (const Error&) {
+      refusal = std::current_exception();  // the later a trial, the less memory it needs
+    }
+  };
+  consider(false, false);
+  if (writes_chunks) consider(false, true);
+  if (reads_chunks && best) consider(true, false);
+  if (!best) std::rethrow_exception(refusal);
+  return std::move(*best);
+}
+
+}  // namespace headrace

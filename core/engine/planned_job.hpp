@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/engine/summary.hpp"
+#include "core/engine/typed_job.hpp"
+#include "core/plan/plan.hpp"
+
+namespace headrace {
+
+/// A job's graph with its passes.
+struct PlannedJob {
+  /// `files` has the layouts of the outputs that go to files. With `spools`, those in chunks are
+  /// written from flat temporaries.
+  PlannedJob(std::shared_ptr<TypedJob> typed_job, const std::map<std::size_t, Layout>& files,
+             const Limits& limits, bool spools = false);
+
+  [[nodiscard]] PlanSummary summary(const Job& job) const;
+
+  std::shared_ptr<TypedJob> typed;
+  std::vector<Caution> cautions;  // their flags are outputs of the plan, after the results
+  Plan plan;
+};
+
+/// Plans the job as it stands. Where tiles cannot follow the chunks of its files, it tries copying
+/// those through flat temporaries, and keeps the quickest plan.
+PlannedJob best_plan(const Job& job, const std::vector<Input>& inputs, const Language& language,
+                     const std::shared_ptr<TypedJob>& typed,
+                     const std::map<std::size_t, Layout>& files, const Limits& limits);
+
+}  // namespace headrace
