@@ -18,11 +18,31 @@ struct Attribute {
   bool operator==(const Attribute&) const = default;
 };
 
+/// How each file of a joined array is packed.
+struct MixedPacking {
+  struct Part {
+    std::string path;
+    Index extent = 0;                   // along `axis`
+    std::vector<Attribute> attributes;  // those for which `is_packing` holds
+  };
+
+  std::size_t axis = 0;
+  std::vector<Part> parts;  // in order; none where all are packed alike
+};
+
 /// What a file says of an array, in terms that are the same for every format. A value that marks
 /// missing data is the attribute _FillValue, wherever the format keeps it.
 struct Metadata {
   std::vector<Attribute> attributes;         // less those that only serve the format
   std::vector<std::string> dimension_names;  // none, or one for each axis, which may be empty
+  MixedPacking mixed_packing;
 };
+
+/// Whether `decode: cf` reads it: scale_factor, _FillValue and the like.
+bool is_packing(const Attribute& attribute);
+
+/// Its one number, or those of its list. Nothing if it holds anything else. A long double is exact
+/// for every dtype.
+std::optional<std::vector<long double>> numbers_of(const Attribute& attribute);
 
 }  // namespace headrace
