@@ -42,6 +42,14 @@ void check_spelling(const fs::path& path) {
 
 std::string last_name(const fs::path& real) { return real.has_filename() ? real.filename() : "."; }
 
+std::optional<FileStatus> entry_status(const Folder& folder, const std::string& name) {
+  std::optional<FileStatus> status = folder.status(name);
+  if (const int cause = errno; !status && cause != ENOENT) {
+    throw file_error(ErrorKind::input, "read", folder.path() / name, cause);
+  }
+  return status;
+}
+
 }  // namespace
 
 Files::Files(std::vector<fs::path> roots, std::optional<fs::path> scratch)
@@ -61,6 +69,19 @@ Folder Files::open_folder(const fs::path& path) const {
   std::optional<Folder> folder = walk(resolve(path));
   if (!folder) throw file_error(ErrorKind::input, "read", path);
   return std::move(*folder);
+}
+
+std::shared_ptr<File> Files::find(const Folder& folder, const std::string& name) const {
+  const std::optional<FileStatus> entry = entry_status(folder, name);
+  if (!entry) return nullptr;
+  const fs::path path = folder.path() / name;
+  return S_ISREG(entry->st_mode) ? folder.open_regular(name, path) : open(path);
+}
+
+std::optional<Folder> Files::find_folder(const Folder& folder, const std::string& name) const {
+  if (std::optional<Folder> found = folder.enter(name)) return found;
+  if (!entry_status(folder, name)) return std::nullopt;
+  return open_folder(folder.path() / name);
 }
 
 std::optional<FileStatus> Files::status(const fs::path& path) const {

@@ -28,6 +28,11 @@ class Files {
   /// A regular file, for reading.
   [[nodiscard]] std::shared_ptr<File> open(const std::filesystem::path& path) const;
   [[nodiscard]] Folder open_folder(const std::filesystem::path& path) const;
+  /// As `open` and `open_folder`, for an entry of a folder, and far quicker unless that is a link.
+  /// They give nothing only where there is no entry: one that cannot be opened throws.
+  [[nodiscard]] std::shared_ptr<File> find(const Folder& folder, const std::string& name) const;
+  [[nodiscard]] std::optional<Folder> find_folder(const Folder& folder,
+                                                  const std::string& name) const;
   /// Of what the path leads to. Nothing if that does not exist.
   [[nodiscard]] std::optional<FileStatus> status(const std::filesystem::path& path) const;
   [[nodiscard]] Location locate_output(const std::filesystem::path& path) const;

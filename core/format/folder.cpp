@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 
 #include <cstdio>
@@ -97,6 +98,10 @@ void Folder::check_room(Index bytes, const fs::path& shown) const {
 std::shared_ptr<File> Folder::open(const std::string& name, const fs::path& shown) const {
   // Merely opening a device can have effects, so look first.
   if (const auto found = status(name)) check_regular(*found, shown);
+  return open_regular(name, shown);
+}
+
+std::shared_ptr<File> Folder::open_regular(const std::string& name, const fs::path& shown) const {
   Descriptor descriptor = open_entry(name, O_RDONLY);
   if (!descriptor) throw file_error(ErrorKind::input, "read", shown);
   auto file = std::make_shared<File>(std::move(descriptor), shown);
@@ -132,17 +137,44 @@ Folder Folder::create_folder(const std::string& name, mode_t mode) const {
 }
 
 bool Folder::rename(const std::string& from, const std::string& to, bool replace) const {
+  return move(from, *this, to, replace);
+}
+
+bool Folder::move(const std::string& from, const Folder& other, const std::string& to,
+                  bool replace) const {
   const int here = descriptor_.get();
-  const fs::path target = path_ / to;
-  if (::renameat2(here, from.c_str(), here, to.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0) {
+  const int there = other.descriptor_.get();
+  const fs::path target = other.path_ / to;
+  if (::renameat2(here, from.c_str(), there, to.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0) {
     return true;
   }
   // NFS lacks RENAME_NOREPLACE, but a hard link never replaces either.
-  if (!replace && errno == EINVAL && ::linkat(here, from.c_str(), here, to.c_str(), 0) == 0) {
+  if (!replace && errno == EINVAL && ::linkat(here, from.c_str(), there, to.c_str(), 0) == 0) {
     remove(from);
     return true;
   }
   if (!replace && errno == EEXIST) return false;
+  throw file_error(ErrorKind::output, "write", target);
+}
+
+bool Folder::move_folder(const std::string& from, const Folder& other, const std::string& to,
+                         bool replace) const {
+  const int here = descriptor_.get();
+  const int there = other.descriptor_.get();
+  const fs::path target = other.path_ / to;
+  const std::string aside = from + ".old";
+  if (::renameat(here, from.c_str(), there, to.c_str()) == 0) return true;
+  if (errno == ENOTEMPTY || errno == EEXIST) {
+    if (!replace) return false;
+    if (::renameat2(here, from.c_str(), there, to.c_str(), RENAME_EXCHANGE) == 0) return true;
+  }
+  // NFS and Lustre lack RENAME_EXCHANGE, so there the name is absent for a moment.
+  if (replace && errno == EINVAL && ::renameat(there, to.c_str(), here, aside.c_str()) == 0) {
+    if (::renameat(here, from.c_str(), there, to.c_str()) == 0) return true;
+    const int cause = errno;
+    ::renameat(here, aside.c_str(), there, to.c_str());
+    errno = cause;
+  }
   throw file_error(ErrorKind::output, "write", target);
 }
 
@@ -156,6 +188,16 @@ void Folder::remove(const std::string& name) const {
       errno != ENOENT) {
     throw file_error(ErrorKind::output, "remove", path);
   }
+}
+
+void Folder::remove_if_empty(const std::string& name) const {
+  ::unlinkat(descriptor_.get(), name.c_str(), AT_REMOVEDIR);
+}
+
+Descriptor Folder::lock() const {
+  Descriptor readable = open_entry(".", O_RDONLY);
+  TEMP_FAILURE_RETRY(::flock(readable.get(), LOCK_EX));
+  return readable;
 }
 
 void Folder::sync() const {

@@ -37,8 +37,18 @@ class Folder {
 
   /// Atomic. Returns false if `to` exists and may not be replaced.
   [[nodiscard]] bool rename(const std::string& from, const std::string& to, bool replace) const;
+  /// The same, into another folder of this file system.
+  [[nodiscard]] bool move(const std::string& from, const Folder& other, const std::string& to,
+                          bool replace) const;
+  /// The same for a folder. One that it replaces is left in this folder, for the caller to remove.
+  [[nodiscard]] bool move_folder(const std::string& from, const Folder& other,
+                                 const std::string& to, bool replace) const;
   /// Removes a file, or a folder of files. One that is missing is no error.
   void remove(const std::string& name) const;
+  /// Removes a folder only if it has no entries, and does nothing otherwise.
+  void remove_if_empty(const std::string& name) const;
+  /// Waits until no other thread or process holds this lock, where the file system has locks.
+  [[nodiscard]] Descriptor lock() const;
   /// Makes renames survive a loss of power.
   void sync() const;
   /// Does so for all that has been written to its file system, which is far quicker than syncing
@@ -51,6 +61,9 @@ class Folder {
   Folder(Descriptor descriptor, std::filesystem::path path);
   /// Fails as `open` does, with errno.
   [[nodiscard]] Descriptor open_entry(const std::string& name, int flags, mode_t mode = 0) const;
+  /// For an entry that has just been seen to be a regular file.
+  [[nodiscard]] std::shared_ptr<File> open_regular(const std::string& name,
+                                                   const std::filesystem::path& shown) const;
   [[nodiscard]] std::optional<Folder> enter(const std::string& name) const;
 
   Descriptor descriptor_;
