@@ -30,8 +30,8 @@ install_build_packages() {
   if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then boost=libboost1.81-dev; fi
   install_packages g++ cmake ninja-build ccache pkg-config "$boost" libcli11-dev libfmt-dev \
     libgmock-dev libgtest-dev libkissfft-dev libopenblas-dev libspdlog-dev libyaml-cpp-dev \
-    nlohmann-json3-dev prometheus-cpp-dev libblosc-dev libdeflate-dev libhdf5-dev liblz4-dev \
-    libpugixml-dev libtiff-dev libzstd-dev
+    nlohmann-json3-dev prometheus-cpp-dev libblosc-dev libdeflate-dev libhdf5-dev libisal-dev \
+    liblz4-dev libpugixml-dev libtiff-dev libzstd-dev
 }
 
 # install_python NAME: requirements/NAME.txt, into .venv.
