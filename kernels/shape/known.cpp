@@ -12,11 +12,11 @@
 namespace headrace {
 namespace {
 
-using Bytes = std::vector<std::byte>;
+using Elements = std::vector<std::byte>;
 
-Bytes gathered(const std::byte* from, const Layout& layout) {
+Elements gathered(const std::byte* from, const Layout& layout) {
   const Index size = size_of(layout.dtype);
-  Bytes bytes(layout.bytes());
+  Elements bytes(layout.bytes());
   std::vector<Index> position(layout.shape.size(), 0);
   for (Index at = 0; at < std::ssize(bytes); at += size, advance(position, layout.shape)) {
     const Index element =
@@ -28,27 +28,27 @@ Bytes gathered(const std::byte* from, const Layout& layout) {
 
 class Knowledge {
  public:
-  const std::optional<Bytes>& of(const Node* node) {
+  const std::optional<Elements>& of(const Node* node) {
     if (const auto found = known_.find(node); found != known_.end()) return found->second;
     return known_[node] = evaluated(node);
   }
 
  private:
-  std::optional<Bytes> evaluated(const Node* node) {
+  std::optional<Elements> evaluated(const Node* node) {
     const Index count = volume(node->shape);
     if (count > kMaxKnownElements) return std::nullopt;
     if (const auto* literal = node->as<Literal>()) return literal->bytes;
     if (const auto* constant = node->as<Constant>()) {
       return gathered(constant->bytes.data(), {node->dtype, {count}, {0}});
     }
-    Bytes bytes(count * size_of(node->dtype));
+    Elements bytes(count * size_of(node->dtype));
     if (is_iota(node)) {
       for (Index i = 0; i < count; ++i) std::memcpy(&bytes[i * sizeof i], &i, sizeof i);
       return bytes;
     }
     std::vector<const void*> arguments;
     for (const Node* input : node->inputs) {
-      const std::optional<Bytes>& argument = of(input);
+      const std::optional<Elements>& argument = of(input);
       if (!argument) return std::nullopt;
       arguments.push_back(argument->data());
     }
@@ -68,13 +68,14 @@ class Knowledge {
     return of(node->inputs[0]);
   }
 
-  std::map<const Node*, std::optional<Bytes>> known_;
+  std::map<const Node*, std::optional<Elements>> known_;
 };
 
 }  // namespace
 
 std::optional<std::vector<double>> known_values(const Node* node) {
-  const std::optional<Bytes> bytes = is_complex(node->dtype) ? std::nullopt : Knowledge().of(node);
+  const std::optional<Elements> bytes =
+      is_complex(node->dtype) ? std::nullopt : Knowledge().of(node);
   if (!bytes) return std::nullopt;
   std::vector<double> values(volume(node->shape));
   const void* argument = bytes->data();
