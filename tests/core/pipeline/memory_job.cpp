@@ -1,5 +1,8 @@
 #include "tests/core/pipeline/memory_job.hpp"
 
+#include <gtest/gtest.h>
+
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -15,13 +18,18 @@ class MemoryArray final : public Array {
   [[nodiscard]] const Layout& layout() const override { return layout_; }
 
   void read(const Box& box, std::byte* to, const Strides& strides,
-            Workspace /*workspace*/) const override {
-    each(box, to, strides, true,
+            Workspace workspace) const override {
+    each(box, to, strides, workspace, true,
          [&](std::byte* stored, Index at, Index size) { std::memcpy(to + at, stored, size); });
   }
   void write(const Box& box, const std::byte* from, const Strides& strides,
-             Workspace /*workspace*/) override {
-    each(box, from, strides, false,
+             Workspace workspace) override {
+    for (Axis axis = 0; axis < box.size(); ++axis) {
+      const Index end = box[axis].last() + 1;
+      EXPECT_EQ(box[axis].start % layout_.chunk(axis), 0);
+      EXPECT_TRUE(end % layout_.chunk(axis) == 0 || end == layout_.shape[axis]);
+    }
+    each(box, from, strides, workspace, false,
          [&](std::byte* stored, Index at, Index size) { std::memcpy(stored, from + at, size); });
   }
   [[nodiscard]] std::shared_ptr<Array> relaid(const Layout& layout) const override {
@@ -29,13 +37,16 @@ class MemoryArray final : public Array {
   }
 
  private:
-  void each(const Box& box, const std::byte* buffer, const Strides& strides, bool fills_buffer,
-            const std::function<void(std::byte*, Index, Index)>& move) const {
+  void each(const Box& box, const std::byte* buffer, const Strides& strides, Workspace workspace,
+            bool fills_buffer, const std::function<void(std::byte*, Index, Index)>& move) const {
     if (*hook_) (*hook_)();
     const Index size = size_of(layout_.dtype);
     const Shape shape = shape_of(box);
     const std::size_t actor = checker_->new_actor();
     checker_->touch(actor, {buffer, volume(shape) * size, fills_buffer});
+    const Bytes used = workspace.take(layout_.workspace_bytes);
+    std::ranges::fill(used, std::byte{0xFF});
+    if (!used.empty()) checker_->touch(actor, {used.data(), std::ssize(used), true});
     std::vector<Index> position(box.size(), 0);
     for (bool more = true; more; more = advance(position, shape)) {
       Index stored = layout_.offset;
@@ -46,7 +57,7 @@ class MemoryArray final : public Array {
       }
       move(data_ + (stored * size), at * size, size);
     }
-    checker_->observe(actor, 1);
+    checker_->observe(actor, checker_->clock_of(actor));
   }
 
   std::byte* data_;
@@ -67,11 +78,11 @@ std::vector<std::byte> random_floats(Index count, std::size_t seed) {
 
 }  // namespace
 
-MemoryJob::MemoryJob(const std::vector<std::string>& expressions, const std::vector<Shape>& shapes,
-                     const Limits& limits, Device& device, Checker& checker)
-    : planned_(expressions, shapes, limits) {
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    storage_[{Stored::Kind::input, i}] = random_floats(volume(shapes[i]), i);
+MemoryJob::MemoryJob(const Workload& workload, const Limits& limits, Device& device,
+                     Checker& checker)
+    : planned_(workload.expressions, workload.shapes, limits, DType::float32, workload.chunks) {
+  for (std::size_t i = 0; i < workload.shapes.size(); ++i) {
+    storage_[{Stored::Kind::input, i}] = random_floats(volume(workload.shapes[i]), i);
   }
   for (const Sweep* sweep : plan().sweeps()) {
     BoundSweep& bound = bound_[sweep];

@@ -7,7 +7,7 @@
 
 #include "core/pipeline/pipeline.hpp"
 #include "tests/core/pipeline/checker.hpp"
-#include "tests/support/planned.hpp"
+#include "tests/core/pipeline/workloads.hpp"
 
 namespace headrace {
 
@@ -15,8 +15,7 @@ namespace headrace {
 /// Its float32 inputs hold small random integers, so that sums are exact in any order.
 class MemoryJob {
  public:
-  MemoryJob(const std::vector<std::string>& expressions, const std::vector<Shape>& shapes,
-            const Limits& limits, Device& device, Checker& checker);
+  MemoryJob(const Workload& workload, const Limits& limits, Device& device, Checker& checker);
 
   /// Each pass's segments go in the order that `arrange` leaves them.
   void run(Pipeline& pipeline, const std::function<void(std::vector<Index>&)>& arrange = {});

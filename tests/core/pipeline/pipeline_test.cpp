@@ -15,7 +15,8 @@ namespace {
 constexpr Index kBudget = 512 * kKiB;
 constexpr Index kChunk = 512;
 // Buffers smaller than a tile, so that each crosses in several pieces.
-constexpr Staging kStaging{.threads = 3, .buffers = 9, .buffer_bytes = 192};
+constexpr Staging kStaging{
+    .threads = 3, .buffers = 9, .buffer_bytes = 192, .coding_bytes = 6 * kKiB};
 
 /// A pipeline on a checked device, which must end with no race seen and no memory held.
 struct Rig {
@@ -33,8 +34,7 @@ struct Rig {
                                  Index buffers = 3) {
     Limits limits = gpu_limits(kBudget, chunk);
     limits.buffers = buffers;
-    return std::make_unique<MemoryJob>(workload.expressions, workload.shapes, limits, *device,
-                                       checker);
+    return std::make_unique<MemoryJob>(workload, limits, *device, checker);
   }
 
   Checker checker;
@@ -42,7 +42,8 @@ struct Rig {
   Pipeline pipeline;
 };
 
-std::vector<std::vector<std::byte>> untiled(const Workload& workload) {
+std::vector<std::vector<std::byte>> untiled(Workload workload) {
+  workload.chunks = {};
   Rig rig;
   const auto job = rig.job(workload, kGiB);
   job->run(rig.pipeline);

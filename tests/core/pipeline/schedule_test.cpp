@@ -109,7 +109,7 @@ class Scheduled : public testing::TestWithParam<Workload> {
   static Planned plan(Index buffers) {
     Limits limits = gpu_limits(kMiB, 512);
     limits.buffers = buffers;
-    return {GetParam().expressions, GetParam().shapes, limits};
+    return {GetParam().expressions, GetParam().shapes, limits, DType::float32, GetParam().chunks};
   }
 };
 

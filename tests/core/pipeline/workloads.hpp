@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/array/box.hpp"
+#include "tests/support/planned.hpp"
 
 namespace headrace {
 
@@ -12,6 +12,7 @@ struct Workload {
   std::string name;
   std::vector<std::string> expressions;
   std::vector<Shape> shapes;
+  Chunks chunks;
 
   friend std::ostream& operator<<(std::ostream& out, const Workload& w) { return out << w.name; }
 };
@@ -26,6 +27,9 @@ inline std::vector<Workload> workloads() {
       {"folds", {"x.sum(axis=0)", "x.max(axis=1)", "x * 2"}, {image}},
       {"passes", {"x - x.sum()"}, {{301, 47}}},
       {"product", {"x @ y"}, {{37, 61}, image}},
+      {"chunks", {"x * y", "x.sum(axis=0)"}, {image, {47}}, {{3, 4}, {5, 2}}},
+      {"crates", {"x[::-1] - uniform_filter(x, 3, mode='wrap')"}, {image}, {{9, 11}, {8, 13}}},
+      {"strided_crates", {"x[1::2, ::13].T"}, {{241, 247}}, {{7, 12}, {4, 16}}},
   };
 }
 
