@@ -49,6 +49,9 @@ struct Format {
                                          bool overwrite) = nullptr;
   /// Needed where the work leaves more than a `Draft` of its path.
   void (*discard)(const Files&, const OutputSpec&, const std::string& work_id) = nullptr;
+
+  /// Of a container whose arrays would be slow to open one by one.
+  Listing (*describe_all)(const Files&, const InputSpec&) = nullptr;
 };
 
 }  // namespace headrace
