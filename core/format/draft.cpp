@@ -20,6 +20,11 @@ Error already_exists(const std::string& path) {
           "{} exists already; to replace it, pass --overwrite or set the option overwrite", path};
 }
 
+mode_t mode_for(const Folder& folder, const std::string& name) {
+  const std::optional<FileStatus> existing = folder.status(name);
+  return existing ? (existing->st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR : DEFFILEMODE;
+}
+
 Draft::Draft(const Files& files, std::string path, bool overwrite)
     : path_(std::move(path)), target_(files.locate_output(path_)), overwrite_(overwrite) {
   check_name();
@@ -27,11 +32,7 @@ Draft::Draft(const Files& files, std::string path, bool overwrite)
 
 std::shared_ptr<File> Draft::create(const std::string& work_id) {
   hidden_name_ = hidden_name(target_.name, work_id);
-  // A file that was private stays so when it is replaced.
-  const std::optional<FileStatus> existing = folder().status(target_.name);
-  const mode_t mode =
-      existing ? (existing->st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR : DEFFILEMODE;
-  return folder().create(hidden_name_, mode, path_);
+  return folder().create(hidden_name_, mode_for(folder(), target_.name), path_);
 }
 
 void Draft::check_name() const {

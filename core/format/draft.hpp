@@ -13,6 +13,9 @@ std::string hidden_name(const std::string& name, const std::string& work_id);
 
 Error already_exists(const std::string& path);
 
+/// For a file that is to take this name. One that was private stays so when it is replaced.
+mode_t mode_for(const Folder& folder, const std::string& name);
+
 /// A file that grows hidden beside its target, and then takes its name.
 class Draft {
  public:

@@ -1,60 +1,42 @@
 #include "core/format/formats.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <exception>
 #include <span>
 
+#include "core/format/container.hpp"
 #include "core/format/file_output.hpp"
+#include "core/format/many/joined.hpp"
+#include "core/format/many/members.hpp"
+#include "core/format/many/series.hpp"
+#include "core/format/many/series_draft.hpp"
 #include "core/format/registry.hpp"
 #include "core/format/zarr/zarr.hpp"
 
 namespace headrace {
-namespace {
-
-std::optional<std::vector<std::string>> choices_in(const Files& files, const Format& format,
-                                                   const InputSpec& spec) {
-  if (spec.name || format.list == nullptr) return std::nullopt;
-  return format.list(files, spec);
-}
-
-std::string only_choice(const std::vector<std::string>& names, const std::string& path) {
-  constexpr std::size_t kMostNamed = 30;
-  if (names.size() == 1) return names.front();
-  if (names.empty()) throw Error(ErrorKind::input, "{} holds no array", path);
-  throw Error(ErrorKind::invalid, "{} holds {} arrays, so name one, as in {}::{}. They are {}{}",
-              path, names.size(), std::filesystem::path(path).filename().string(), names.front(),
-              fmt::join(std::span(names).first(std::min(names.size(), kMostNamed)), ", "),
-              names.size() > kMostNamed ? ", ...; `headrace info` lists all" : "");
-}
-
-}  // namespace
 
 Input open_input(const Files& files, const InputSpec& spec) {
+  if (auto paths = member_paths(files, spec)) return open_joined(files, spec, std::move(*paths));
   InputSpec file = spec;
   const Format& format = identify(files, file);
-  if (const auto names = choices_in(files, format, file))
-    file.name = only_choice(*names, file.path);
+  choose_array(files, format, file);
   return format.open(files, file);
 }
 
 std::variant<FileDescription, Listing> describe_input(const Files& files, const InputSpec& spec) {
-  InputSpec file = spec;
-  const Format& format = identify(files, file);
-  const auto names = choices_in(files, format, file);
-  if (!names) return format.open(files, file).description;
-  Listing listing{.format = std::string(format.name)};
-  for (const std::string& name : *names) {
-    Listing::Entry& entry = listing.entries.emplace_back(Listing::Entry{name});
-    file.name = name;
-    try {
-      entry.description = format.open(files, file).description;
-    } catch (const Error& error) {
-      entry.problem = error.what();
-    }
+  const auto paths = member_paths(files, spec);
+  InputSpec first = spec;
+  if (paths) first.path = paths->front();
+  const Format& format = identify(files, first);
+  if (!paths && !first.name && format.describe_all != nullptr) {
+    return format.describe_all(files, first);
   }
-  return listing;
+  const auto names = choices_in(files, format, first);
+  if (!names) return open_input(files, spec).description;
+  InputSpec named = paths ? spec : first;
+  return listing_of(format.name, *names, [&](const std::string& name) {
+    named.name = name;
+    return paths ? open_joined(files, named, *paths) : format.open(files, named);
+  });
 }
 
 std::string container_of(const OutputSpec& spec) {
@@ -64,20 +46,23 @@ std::string container_of(const OutputSpec& spec) {
 }
 
 std::filesystem::path folder_beside(const Files& files, const OutputSpec& spec) {
-  const std::filesystem::path path = container_of(spec);
-  const bool is_zarr = !path.has_extension() || spec.format == "zarr";
-  return files.locate_output(is_zarr ? zarr_store_of(path).value_or(path) : path).folder.path();
+  OutputSpec file = spec;
+  const auto store = identify(file).name == "zarr" ? zarr_store_of(file.path) : std::nullopt;
+  return files.locate_output(store.value_or(file.path)).folder.path();
 }
 
 std::unique_ptr<Output> plan_output(const Files& files, std::vector<NewArray> arrays,
                                     bool overwrite) {
   const Format& format = identify(arrays.front().spec);
   const std::string path = arrays.front().spec.path;
+  const std::optional<NamePattern> pattern = NamePattern::of(path);
+  const bool takes_several = format.plan_output != nullptr && !pattern;
   for (NewArray& other : std::span(arrays).subspan(1)) {
-    if (&identify(other.spec) == &format && format.plan_output != nullptr) continue;
+    if (&identify(other.spec) == &format && takes_several) continue;
     throw Error(ErrorKind::invalid, "two outputs would both be written to {}", path);
   }
-  if (format.plan_output != nullptr) return format.plan_output(files, std::move(arrays), overwrite);
+  if (pattern) return plan_series(files, format, arrays.front(), *pattern, overwrite);
+  if (takes_several) return format.plan_output(files, std::move(arrays), overwrite);
   FilePlan plan = format.plan_file(arrays.front());
   return std::make_unique<FileOutput>(std::move(plan), Draft(files, path, overwrite));
 }
@@ -87,8 +72,13 @@ void discard_output(const Files& files, const OutputSpec& spec,
   try {
     OutputSpec file = spec;
     const Format& format = identify(file);
-    format.discard != nullptr ? format.discard(files, file, work_id)
-                              : discard_draft(files, file.path, work_id);
+    if (NamePattern::of(file.path)) {
+      discard_series(files, file.path, work_id);
+    } else if (format.discard != nullptr) {
+      format.discard(files, file, work_id);
+    } else {
+      discard_draft(files, file.path, work_id);
+    }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's own error matters.
   }
 }

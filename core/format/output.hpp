@@ -39,6 +39,8 @@ class Output {
   [[nodiscard]] virtual std::vector<std::filesystem::path> targets() const = 0;
   /// One that exists, on the file system that it is written to.
   [[nodiscard]] virtual const Folder& folder() const = 0;
+  /// Those known before any work.
+  [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
 
   virtual std::vector<std::shared_ptr<Array>> create(const std::string& work_id) = 0;
   /// Completes the files and makes them survive a loss of power. A full disk may first show here.

@@ -58,8 +58,12 @@ std::string names_of(const auto& matches) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+void drop_trailing_slashes(std::string& text, std::size_t shortest = 1) {
+  while (text.size() > shortest && text.ends_with('/')) text.pop_back();
+}
+
 const Format* format_by_extension(std::string path) {
-  while (path.ends_with('/')) path.pop_back();
+  drop_trailing_slashes(path);
   boost::algorithm::to_lower(path, std::locale::classic());
   return first_format([&](const Format& format) {
     return std::ranges::any_of(format.extensions, [&](auto end) { return path.ends_with(end); });
@@ -83,6 +87,14 @@ void split_name(auto& spec, const auto& is_container) {
     spec.name = path.substr(at + 2);
     return;
   }
+}
+
+/// After this, a format sees no trailing slash, and no name that is empty.
+void tidy(auto& spec, const Format& format) {
+  drop_trailing_slashes(spec.path);
+  if (!spec.name || format.list == nullptr) return;
+  drop_trailing_slashes(*spec.name, 0);
+  if (spec.name->empty()) spec.name.reset();
 }
 
 void check_keys(const auto& spec, const Format& format, const Format::Words& known) {
@@ -119,22 +131,27 @@ const Format& output_format(const OutputSpec& spec) {
   }
   if (const Format* named = format_by_extension(spec.path)) return *named;
   const std::filesystem::path path = spec.path;
-  if (path.has_extension()) return *format_named("raw");
-  return *format_named(zarr_store_of(path) ? "zarr" : "npy");
+  if (zarr_store_of(path)) return *format_named("zarr");
+  return *format_named(path.has_extension() ? "raw" : "npy");
 }
 
 }  // namespace
 
-const Format& identify(const Files& files, InputSpec& spec) {
+void separate_name(const Files& files, InputSpec& spec) {
   split_name(spec, [&](const std::string& prefix) {
     return format_by_extension(prefix) != nullptr ||
            (!files.status(spec.path) && files.status(prefix));
   });
+}
+
+const Format& identify(const Files& files, InputSpec& spec) {
+  separate_name(files, spec);
   const Format& format = input_format(files, spec);
   if (format.open == nullptr) {
     throw Error(ErrorKind::input, "cannot read {}: Headrace reads {}, but not {}", spec.path,
                 names_of([](const Format& other) { return other.open != nullptr; }), format.title);
   }
+  tidy(spec, format);
   check_keys(spec, format, format.input_keys);
   return format;
 }
@@ -149,6 +166,7 @@ const Format& identify(OutputSpec& spec) {
     throw Error(ErrorKind::invalid, "cannot write {}: Headrace writes {}, but not {}", spec.path,
                 names_of(writes), format.title);
   }
+  tidy(spec, format);
   check_keys(spec, format, format.output_keys);
   return format;
 }

@@ -1,0 +1,139 @@
+#include "core/format/many/members.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <iterator>
+#include <utility>
+
+#include "core/base/thread_pool.hpp"
+#include "core/format/container.hpp"
+#include "core/format/many/glob.hpp"
+#include "core/format/registry.hpp"
+
+namespace headrace {
+namespace {
+
+/// Nothing if the entry is no glob. A wildcard in the name of an array is part of that name.
+std::optional<std::vector<std::string>> expand(const Files& files, const std::string& entry) {
+  InputSpec file{entry};
+  separate_name(files, file);
+  auto paths = matches_of(files, file.path);
+  // Without an extension, only what exists shows that "::" begins a name.
+  if (const auto at = entry.rfind("::");
+      paths && paths->empty() && !file.name && at != entry.npos) {
+    file.name = entry.substr(at + 2);
+    paths = matches_of(files, entry.substr(0, at)).value_or(*paths);
+  }
+  if (paths && paths->empty()) throw Error(ErrorKind::input, "no file matches {}", file.path);
+  if (paths && file.name) {
+    for (std::string& path : *paths) path += "::" + *file.name;
+  }
+  return paths;
+}
+
+}  // namespace
+
+std::optional<std::vector<std::string>> member_paths(const Files& files, const InputSpec& spec) {
+  if (spec.list.empty()) {
+    auto paths = expand(files, spec.path);
+    return paths || !spec.concat ? paths : std::vector{spec.path};
+  }
+  std::vector<std::string> paths;
+  for (const std::string& entry : spec.list) {
+    std::ranges::move(expand(files, entry).value_or(std::vector{entry}), std::back_inserter(paths));
+    if (std::ssize(paths) <= kMaxMembers) continue;
+    throw Error(ErrorKind::input, "the list that begins {} is past the limit of {} files",
+                spec.path, kMaxMembers);
+  }
+  return paths;
+}
+
+Members::Members(const Files& files, InputSpec spec, std::vector<std::string> paths)
+    : files_(&files),
+      spec_(std::move(spec)),
+      title_(spec_.list.size() > 1 ? "the list that begins " + spec_.path : spec_.path) {
+  spec_.list = std::vector<std::string>();
+  spec_.concat.reset();
+  members_.reserve(paths.size());
+  for (std::string& path : paths) members_.push_back({std::move(path), spec_.name});
+}
+
+Input Members::open(Index number) {
+  Member& member = members_[number];
+  InputSpec file = spec_;
+  file.path = member.path;
+  file.name = member.name;
+  if (member.format == nullptr) {
+    const Format& format = identify(*files_, file);
+    const Stamp stamp = stamp_of(file.path);
+    choose_array(*files_, format, file);
+    member = {file.path, file.name, &format, stamp};
+    return format.open(*files_, file);
+  }
+  // Checked first, since a change explains whatever would go wrong in opening it. One that comes
+  // later is found at the end.
+  check_unchanged(number);
+  return member.format->open(*files_, file);
+}
+
+void Members::close(Index number, const Input& input) {
+  constexpr std::size_t kMostQuoted = 3;
+  std::vector<std::string> warnings = input.conclude();
+  if (warnings.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  members_[number].has_warned = true;
+  warnings_[number] = std::move(warnings);
+  if (warnings_.size() > kMostQuoted) warnings_.erase(std::prev(warnings_.end()));
+}
+
+std::vector<std::string> Members::conclude() const {
+  for_each(0, [this](Index number) { check_unchanged(number); });
+  std::vector<std::string> all;
+  for (const auto& [number, warnings] : warnings_) {
+    all.insert(all.end(), warnings.begin(), warnings.end());
+  }
+  const Index others = std::ranges::count_if(members_, &Member::has_warned) - std::ssize(warnings_);
+  if (others > 0) {
+    all.push_back(
+        fmt::format("{} more of the {} files of {} gave warnings", others, count(), title_));
+  }
+  return all;
+}
+
+void Members::for_each(Index first, const std::function<void(Index)>& visit) const {
+  constexpr Index kWorthAThread = 16;
+  const Index total = count() - first;
+  ThreadPool pool("members", std::min<Index>(total / kWorthAThread, available_cores()));
+  std::mutex mutex;
+  std::map<Index, std::exception_ptr> failures;
+  try {
+    pool.parallel_for(total, [&](Index i) {
+      try {
+        visit(first + i);
+      } catch (...) {
+        const std::scoped_lock lock(mutex);
+        failures[i] = std::current_exception();
+        throw;
+      }
+    });
+  } catch (...) {
+    std::rethrow_exception(failures.begin()->second);  // all before it had been started
+  }
+}
+
+Error Members::changed(Index number) const {
+  return {ErrorKind::input, "{} changed while the job ran", path(number)};
+}
+
+Members::Stamp Members::stamp_of(const std::string& path) const {
+  const FileStatus status = files_->status(path).value_or(FileStatus{});
+  // A folder's time also changes when a store gets another array.
+  if (S_ISDIR(status.st_mode)) return {id_of(status), 0, 0, 0};
+  return {id_of(status), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+void Members::check_unchanged(Index number) const {
+  if (stamp_of(path(number)) != members_[number].stamp) throw changed(number);
+}
+
+}  // namespace headrace

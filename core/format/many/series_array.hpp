@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "core/format/format.hpp"
+#include "core/format/many/member_cache.hpp"
+#include "core/format/many/series_draft.hpp"
+
+namespace headrace {
+
+/// The layout of `count` files of this one, along a new first axis.
+Layout series_layout(const Layout& member, Index count);
+
+/// Writes each index of its first axis to a file of its own. A flat member may be closed and opened
+/// again at any time. Any other stays open from its first chunk to its last.
+class SeriesArray final : public Array {
+ public:
+  SeriesArray(FilePlan plan, Index count, std::shared_ptr<const SeriesDraft> draft);
+
+  [[nodiscard]] const Layout& layout() const override { return layout_; }
+  void read(const Box& box, std::byte* to, const Strides& strides,
+            Workspace workspace) const override;
+  void write(const Box& box, const std::byte* from, const Strides& strides,
+             Workspace workspace) override;
+
+  /// After the last write.
+  void finish();
+
+ private:
+  struct Member {
+    std::shared_ptr<File> file;
+    FileWriter writer;
+    Index unwritten = 0;                   // elements
+    std::set<std::vector<Index>> corners;  // of the boxes written, since a segment may run twice
+  };
+
+  [[nodiscard]] const Layout& member_layout() const { return plan_.blueprint.layout; }
+  [[nodiscard]] Member open(Index number) const;
+  void close(Index number, const Member& member) const;
+  /// Returns whether the member is now whole.
+  bool count_written(Member& member, const Box& box);
+
+  FilePlan plan_;
+  Layout layout_;
+  std::shared_ptr<const SeriesDraft> draft_;
+  std::mutex counting_;
+  MemberCache<Member> cache_;
+};
+
+}  // namespace headrace
