@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "proto/file_rules.hpp"
 #include "proto/json.hpp"
-#include "proto/rules.hpp"
 
 namespace headrace::proto {
 
@@ -16,9 +16,6 @@ inline constexpr const char* kInReport = "-";
 /// absolute path, every expression as text, and every size in bytes. Throws Failure.
 /// Relative paths are joined to `folder`, or refused if that is empty.
 Json checked_job(const Json& job, const std::filesystem::path& folder = {});
-
-/// The same for one input.
-rules::Rule input_rule(const std::filesystem::path& folder);
 
 /// The expression that text, a number, a bool or a list of them stands for.
 std::optional<std::string> expression_text(const Json& value);

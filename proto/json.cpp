@@ -1,5 +1,6 @@
 #include "proto/json.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "proto/failure.hpp"
@@ -16,12 +17,14 @@ Json parse_trusted(std::string_view text) {
   return value;
 }
 
-bool is_utf8(const std::string& text) {
-  try {
-    return !Json(text).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
+Json real_to_json(double number) {
+  if (std::isnan(number)) return "NaN";
+  if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
+  return number;
+}
+
+bool is_special_real(const Json& value) {
+  return value == "NaN" || value == "Infinity" || value == "-Infinity";
 }
 
 }  // namespace headrace::proto

@@ -21,6 +21,9 @@ std::string to_text(const Json& value);
 /// Reads what one of Headrace's own programs wrote, so no limit applies. Throws Failure.
 Json parse_trusted(std::string_view text);
 
-bool is_utf8(const std::string& text);
+/// JSON has no NaN or infinity, so they are "NaN", "Infinity" and "-Infinity", in quotes.
+Json real_to_json(double number);
+/// Whether `value` is one of those three.
+bool is_special_real(const Json& value);
 
 }  // namespace headrace::proto

@@ -9,23 +9,18 @@
 #include <utility>
 
 #include "proto/failure.hpp"
+#include "proto/scalar.hpp"
 #include "proto/text.hpp"
 
 namespace headrace::proto::rules {
 namespace {
-
-/// A scalar as it was spelled. Anything else gives text that no rule accepts.
-std::string spelling(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : to_text(value);
-}
 
 std::string description(const Json& value) {
   constexpr std::size_t kLongest = 60;
   if (value.is_null()) return "nothing";
   if (value.is_object()) return "a mapping";
   if (value.is_array()) return "a list";
-  const std::string spelled = spelling(value);
-  return fmt::format("'{:.{}}{}'", spelled, kLongest, spelled.size() > kLongest ? "..." : "");
+  return fmt::format("'{}'", shortened(spelling(value), kLongest));
 }
 
 Json apply_under(const std::string& key, const Rule& rule, const Json& value) {
@@ -153,7 +148,7 @@ Rule record(Keys keys) {
     for (const auto& [name, item] : value.items()) {
       const auto key = std::ranges::find(keys, name, &Key::name);
       if (key == keys.end()) refuse_key(name, keys);
-      if (!item.is_null()) fields[name] = apply_under(name, key->rule, item);
+      if (!item.is_null() || key->reads_null) fields[name] = apply_under(name, key->rule, item);
     }
     for (const Key& key : keys) {
       if (!key.required || fields.contains(key.name)) continue;

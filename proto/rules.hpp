@@ -21,6 +21,7 @@ struct Key {
   std::string name;
   Rule rule;
   bool required = false;
+  bool reads_null = false;  // or else a key that has no value counts as absent
 };
 using Keys = std::vector<Key>;
 inline constexpr bool kRequired = true;
@@ -45,7 +46,7 @@ Rule path(std::filesystem::path folder);
 Rule list_of(Rule element);
 /// A mapping whose keys the user chooses.
 Rule mapping_of(Rule entry);
-/// A mapping of known keys. One that has no value counts as absent.
+/// A mapping of known keys.
 Rule record(Keys keys);
 
 }  // namespace headrace::proto::rules

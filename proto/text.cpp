@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/locale/utf.hpp>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -51,23 +52,51 @@ std::optional<double> bytes_in_unit(std::string_view unit) {
   return std::nullopt;
 }
 
+/// Removes the first character, and returns it. If that is not UTF-8, it removes one byte.
+std::optional<char32_t> take_character(std::string_view& text) {
+  namespace utf = boost::locale::utf;
+  const char* next = text.data();
+  const utf::code_point point = utf::utf_traits<char>::decode(next, next + text.size());
+  const bool is_valid = point != utf::illegal && point != utf::incomplete;
+  text.remove_prefix(is_valid ? static_cast<std::size_t>(next - text.data()) : 1);
+  return is_valid ? std::optional<char32_t>(point) : std::nullopt;
+}
+
+bool is_control(char32_t character) {
+  return character < 0x20 || (character >= 0x7F && character < 0xA0);
+}
+
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (!take_character(text)) return false;
+  }
+  return true;
+}
 
 std::string printable(std::string_view text) {
   std::string shown;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : '\0');
-    if (byte < 0x20 || byte == 0x7F) {
-      shown += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xC2 && next >= 0x80 && next < 0xA0) {  // the C1 controls, in UTF-8
-      shown += fmt::format("\\x{:02x}", next);
-      ++i;
+  while (!text.empty()) {
+    const std::string_view before = text;
+    const std::optional<char32_t> character = take_character(text);
+    if (character && !is_control(*character)) {
+      shown += before.substr(0, before.size() - text.size());
     } else {
-      shown += text[i];
+      const std::uint32_t code = character.value_or(static_cast<unsigned char>(before.front()));
+      shown += fmt::format("\\x{:02x}", code);
     }
   }
   return shown;
+}
+
+std::string shortened(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  std::size_t kept = 0;
+  for (std::string_view rest = text; text.size() - rest.size() <= bytes; take_character(rest)) {
+    kept = text.size() - rest.size();
+  }
+  return fmt::format("{}...", text.substr(0, kept));
 }
 
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& known) {

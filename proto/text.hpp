@@ -8,9 +8,14 @@
 
 namespace headrace::proto {
 
-/// Spells out control characters, so that a user's text cannot forge a log line or drive a
-/// terminal.
+bool is_utf8(std::string_view text);
+
+/// Spells out control characters and bytes that are not UTF-8, so that a user's text cannot forge a
+/// log line or drive a terminal.
 std::string printable(std::string_view text);
+
+/// At most `bytes` of it, in whole characters, and "..." if there is more.
+std::string shortened(std::string_view text, std::size_t bytes);
 
 /// The known word that `word` is most likely a slip for, if any is close.
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& known);

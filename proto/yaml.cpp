@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "proto/failure.hpp"
+#include "proto/scalar.hpp"
 #include "proto/tree_builder.hpp"
 
 namespace headrace::proto {
@@ -41,8 +42,8 @@ class YamlEvents final : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
-    const bool is_bool = tag == "?" && (text == "true" || text == "false");
-    Json value = is_bool ? Json(text == "true") : Json(text);
+    const bool is_text = tag == "!" || tag == "tag:yaml.org,2002:str";  // "!" means quotes
+    Json value = is_text ? Json(text) : plain_scalar(text);
     remember(anchor, value);
     if (builder_.expects_key()) {
       add_key(mark, text);

@@ -26,8 +26,8 @@ struct Marks {
   Mark latest;                                             // where reading stopped
 };
 
-/// Reads one YAML document. Scalars stay text, except for null and a plain `true` or `false`, so
-/// that `on` is a name and `1e3` keeps its spelling. Throws Failure, about `marks.latest`.
+/// Reads one YAML document. Scalars keep their spelling, as scalar.hpp describes, and `on` is a
+/// name. Throws Failure, about `marks.latest`.
 Json parse_yaml(const std::string& text, Marks& marks);
 
 }  // namespace headrace::proto

@@ -109,7 +109,8 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .engine();
   command("run", run, "Run a job, without a daemon").job().trace().engine();
   command("plan", plan, "Check a job and show how it would run").job().engine();
-  command("info", info, "Describe an array file").subject("PATH", "The file");
+  command("info", info, "Describe an array, or list those in a container")
+      .subject("PATH", "A file, PATH::NAME, a glob in quotes, or a job's mapping for an input");
   command("serve", serve, "Run the daemon")
       .option("--config", "FILE", &Arguments::config, "Settings in YAML, which flags override")
       .setting("--listen", "HOST:PORT", fmt::format("For clients [{}]", proto::kDefaultListen))
@@ -147,8 +148,10 @@ Failure unexpected(const CLI::App& app, const std::string& word) {
   std::vector<std::string> known;
   for (const CLI::App* command : app.get_subcommands(nullptr)) known.push_back(command->get_name());
   for (const CLI::Option* option : app.get_options()) known.push_back(option->get_name());
+  const bool is_second_path = app.get_name() == "info" && !word.starts_with('-');
   return {proto::kind::kInvalid, "unexpected argument '{}'{}", word,
-          proto::suggestion(word, known)};
+          is_second_path ? "; info takes one path, so put a glob in quotes"
+                         : proto::suggestion(word, known)};
 }
 
 Failure usage_failure(const CLI::App& program, const CLI::ParseError& error) {

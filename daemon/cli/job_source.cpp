@@ -60,8 +60,11 @@ JobSource job_from_expression(const Arguments& arguments) {
 }
 
 Json file_argument(const std::string& text) {
-  if (text.starts_with('{') && text.ends_with('}')) return Document("<argument>", text).value();
-  return text;
+  const bool is_mapping = text.starts_with('{') && text.ends_with('}');
+  // With no comma, brackets are a glob's.
+  const bool is_list =
+      text.starts_with('[') && text.ends_with(']') && text.find(',') != std::string::npos;
+  return is_mapping || is_list ? Document("<argument>", text).value() : Json(text);
 }
 
 Json checked_flags(const Arguments& arguments, const proto::rules::Keys& keys) {

@@ -22,7 +22,7 @@ struct JobSource {
 JobSource job_from_file(const Arguments& arguments);
 JobSource job_from_expression(const Arguments& arguments);
 
-/// A path, or a job's mapping for a file: "{path: a.raw, dtype: uint16, shape: [-1]}".
+/// A path, or as in a job, a list or a mapping: "{path: a.raw, dtype: uint16, shape: [-1]}".
 proto::Json file_argument(const std::string& text);
 
 /// The flags that stand for `keys`.

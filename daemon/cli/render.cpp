@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "daemon/cli/table.hpp"
+#include "daemon/cli/words.hpp"
 #include "proto/text.hpp"
 
 namespace headrace::cli {
@@ -16,25 +17,13 @@ namespace {
 
 using proto::Json;
 
-/// A JSON scalar as it reads in a sentence.
-std::string word(const Json& value) {
-  if (value.is_null()) return "none";
-  return value.is_string() ? value.get<std::string>() : proto::to_text(value);
-}
-
-std::string joined(const Json& list) {
-  std::vector<std::string> words;
-  for (const Json& item : list) words.push_back(word(item));
-  return fmt::format("{}", fmt::join(words, ", "));
-}
-
-std::string shape(const Json& extents) {
-  return fmt::format("({}{})", joined(extents), extents.size() == 1 ? "," : "");
-}
-
-std::string size(const Json& bytes) { return proto::format_size(bytes); }
 std::string seconds(double count) { return fmt::format("{:.3f} s", count); }
 std::string percent(double share) { return fmt::format("{:.0f}%", std::floor(100 * share)); }
+
+/// A plan has -1 for what depends on the length of an endless input.
+std::string amount(const Json& count, std::string (*show)(const Json&)) {
+  return count < 0 ? "endless" : show(count);
+}
 
 std::string rate(double bytes, double in_seconds) {
   if (bytes == 0 || in_seconds == 0) return "-";
@@ -115,11 +104,13 @@ std::string render_summary(const Json& report) {
   const std::string state = report.at("state");
   if (report.at("passes") == 0) return state + '\n';
   const Json& overlap = report.at("overlap");
+  const Json& done = report.at("progress");
   return fmt::format(
-      "{} on {}: {}, {}, {}, {} done\n{}overlap: {}; bottleneck: {}\n{}", state,
-      word(report.at("device")), seconds(report.at("seconds")),
-      counted(report.at("passes"), "pass", "passes"), counted(report.at("tiles"), "tile", "tiles"),
-      percent(report.at("progress")), stage_table(report.at("stages")),
+      "{} on {}: {}, {}, {}{}\n{}overlap: {}; bottleneck: {}\n{}", state, word(report.at("device")),
+      seconds(report.at("seconds")), counted(report.at("passes"), "pass", "passes"),
+      counted(report.at("tiles"), "tile", "tiles"),
+      done.is_null() ? "" : fmt::format(", {} done", percent(done)),
+      stage_table(report.at("stages")),
       overlap.is_null() ? "nothing to hide" : fmt::format("{:.2f}", overlap.get<double>()),
       word(report.at("bottleneck")), peaks(report));
 }
@@ -127,14 +118,17 @@ std::string render_summary(const Json& report) {
 std::string render_progress(const Json& report, std::size_t width) {
   constexpr std::size_t kBarWidth = 30;
   if (report.at("state") == "queued") return "queued";
-  const double done = report.at("progress");
   const double elapsed = report.at("seconds");
   const Json& stages = report.at("stages");
   const double read = stages.at("read").at("bytes");
   const double written = stages.at("write").at("bytes");
+  const std::string speed = rate(std::max(read, written), elapsed);
+  if (report.at("progress").is_null()) {
+    return fmt::format("{} read  {}", size(stages.at("read").at("bytes")), speed).substr(0, width);
+  }
+  const double done = report.at("progress");
   const std::string filled(static_cast<std::size_t>(done * kBarWidth), '#');
-  return fmt::format("[{:<{}}] {:>4}  {}  {} left", filled, kBarWidth, percent(done),
-                     rate(std::max(read, written), elapsed),
+  return fmt::format("[{:<{}}] {:>4}  {}  {} left", filled, kBarWidth, percent(done), speed,
                      done > 0 ? clock_time(elapsed * (1 - done) / done) : "?")
       .substr(0, width);
 }
@@ -142,8 +136,10 @@ std::string render_progress(const Json& report, std::size_t width) {
 std::string render_jobs(const Json& reports) {
   Table rows{{"id", "state", "done", "time", "device"}};
   for (const Json& report : reports) {
-    rows.push_back({word(report.at("id")), word(report.at("state")), percent(report.at("progress")),
-                    seconds(report.at("seconds")), word(report.at("device"))});
+    const Json& done = report.at("progress");
+    rows.push_back({word(report.at("id")), word(report.at("state")),
+                    done.is_null() ? "-" : percent(done), seconds(report.at("seconds")),
+                    word(report.at("device"))});
   }
   return render_table(rows, "<<>><");
 }
@@ -155,28 +151,16 @@ std::string render_plan(const Json& plan) {
   }
   Table passes{{"pass", "tile", "tiles", "reads", "writes", "device memory", "gives"}};
   for (const Json& pass : plan.at("passes")) {
-    passes.push_back({std::to_string(passes.size()), shape(pass.at("tile")), word(pass.at("tiles")),
-                      size(pass.at("read_bytes")), size(pass.at("written_bytes")),
-                      size(pass.at("device_bytes")), joined(pass.at("results"))});
+    passes.push_back({std::to_string(passes.size()), shape(pass.at("tile")),
+                      amount(pass.at("tiles"), word), amount(pass.at("read_bytes"), size),
+                      amount(pass.at("written_bytes"), size), size(pass.at("device_bytes")),
+                      joined(pass.at("results"))});
   }
   return fmt::format("{}\n{}\non {}: reads {}, writes {}, needs {} of scratch space\n{}",
                      render_table(arrays, "<<<"), render_table(passes, "<<>>>><"),
-                     word(plan.at("device")), size(plan.at("read_bytes")),
-                     size(plan.at("written_bytes")), size(plan.at("scratch_bytes")), peaks(plan));
-}
-
-std::string render_file(const Json& description) {
-  const auto field = [&](const char* key) { return word(description.at(key)); };
-  const bool has_version = !description.at("version").is_null();
-  return render_table({{"format", field("format") + (has_version ? " " + field("version") : "")},
-                       {"dtype", field("dtype")},
-                       {"shape", shape(description.at("shape"))},
-                       {"size", size(description.at("bytes"))},
-                       {"order", field("order")},
-                       {"byte order", field("byte_order")},
-                       {"chunks", field("chunks")},
-                       {"codec", field("codec")}},
-                      "<<");
+                     word(plan.at("device")), amount(plan.at("read_bytes"), size),
+                     amount(plan.at("written_bytes"), size), size(plan.at("scratch_bytes")),
+                     peaks(plan));
 }
 
 }  // namespace headrace::cli

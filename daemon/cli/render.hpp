@@ -20,6 +20,7 @@ std::string render_progress(const proto::Json& report, std::size_t width);
 
 std::string render_jobs(const proto::Json& reports);
 std::string render_plan(const proto::Json& plan);
+/// An array, or the arrays of a container.
 std::string render_file(const proto::Json& description);
 
 }  // namespace headrace::cli

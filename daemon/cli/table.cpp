@@ -11,8 +11,9 @@ namespace headrace::cli {
 std::string render_table(const Table& rows, std::string_view alignment) {
   std::vector<std::size_t> widths(alignment.size());
   for (const auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i)
-      widths.at(i) = std::max(widths.at(i), row[i].size());
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths.at(i) = std::max(widths.at(i), proto::printable(row[i]).size());
+    }
   }
   std::string text;
   for (const auto& row : rows) {

@@ -1,6 +1,9 @@
 #include "daemon/worker/decode.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "proto/job.hpp"
 
@@ -21,11 +24,44 @@ std::optional<Precision> precision_in(const Json& object) {
   return object["precision"] == "tf32" ? Precision::tf32 : Precision::exact;
 }
 
+/// The scalars of a value whose lists, if any, are rectangular. Otherwise some are still lists.
+std::vector<Json> elements_of(const Json& value) {
+  std::vector<Json> level{value};
+  const auto is_like_first = [&](const Json& item) {
+    return item.is_array() && item.size() == level.front().size();
+  };
+  while (!level.empty() && std::ranges::all_of(level, is_like_first)) {
+    std::vector<Json> below;
+    for (const Json& list : level) below.insert(below.end(), list.begin(), list.end());
+    level = std::move(below);
+  }
+  return level;
+}
+
+/// What NumPy would make of it, if that is an array of numbers.
+std::optional<DType> dtype_of(const Json& value) {
+  const std::vector<Json> elements = elements_of(value);
+  const auto all = [&](auto test) { return std::ranges::all_of(elements, test); };
+  const auto fits_int64 = [](const Json& item) {
+    return item.is_number_unsigned() ? std::in_range<std::int64_t>(item.get<std::uint64_t>())
+                                     : item.is_number_integer();
+  };
+  const auto is_real = [](const Json& item) {
+    return item.is_number() || proto::is_special_real(item);
+  };
+  if (elements.empty()) return std::nullopt;
+  if (all(std::mem_fn(&Json::is_boolean))) return DType::boolean;
+  if (all(fits_int64)) return DType::int64;
+  if (all(std::mem_fn(&Json::is_number_unsigned))) return DType::uint64;
+  return all(is_real) ? std::optional(DType::float64) : std::nullopt;
+}
+
 std::optional<std::vector<Attribute>> attributes_in(const Json& output) {
   if (!output.contains("attrs")) return std::nullopt;
   std::vector<Attribute> attributes;
-  for (const auto& [name, value] : output["attrs"].items())
-    attributes.push_back({name, value.dump()});
+  for (const auto& [name, value] : output["attrs"].items()) {
+    attributes.push_back({name, value.dump(), dtype_of(value)});
+  }
   return attributes;
 }
 

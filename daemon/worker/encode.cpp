@@ -15,6 +15,7 @@ namespace headrace::worker {
 namespace {
 
 using proto::Json;
+using proto::real_to_json;
 
 Json encode_stages(const PerStage<StageUsage>& stages) {
   Json encoded;
@@ -30,20 +31,14 @@ Json encode_stages(const PerStage<StageUsage>& stages) {
   return encoded;
 }
 
-Json encode_real(double number) {
-  if (std::isnan(number)) return "NaN";
-  if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
-  return number;
-}
-
 template <class T>
 Json encode_element(const std::byte* bytes) {
   T element;
   std::memcpy(&element, bytes, sizeof element);
   if constexpr (ComplexNumber<T>) {
-    return Json::array({encode_real(element.re), encode_real(element.im)});
+    return Json::array({real_to_json(element.re), real_to_json(element.im)});
   } else if constexpr (Real<T> || Narrow<T>) {
-    return encode_real(scalar::cast<double>(element));
+    return real_to_json(scalar::cast<double>(element));
   } else {
     return element;
   }
@@ -62,6 +57,21 @@ Json encode_elements(DType dtype, std::span<const Index> shape, const std::byte*
   return list;
 }
 
+Json or_null(const auto& value) { return value.empty() ? Json() : Json(value); }
+
+/// Without the search for its name, which would take quadratic time over a large container.
+void append(Json& object, const std::string& name, Json value) {
+  object.get_ref<Json::object_t&>().emplace_back(name, std::move(value));
+}
+
+Json encode_attributes(const std::vector<Attribute>& attributes) {
+  Json encoded = Json::object();
+  for (const Attribute& attribute : attributes) {
+    append(encoded, attribute.name, Json::parse(attribute.json));
+  }
+  return encoded;
+}
+
 }  // namespace
 
 Json encode(const DeviceSummary& device) {
@@ -73,21 +83,27 @@ Json encode(const DeviceSummary& device) {
 }
 
 Json encode(const FileDescription& file) {
+  Json counts = Json::object();
+  for (const auto& [what, count] : file.counts) counts[what] = count;
   return {{"format", file.format},
-          {"version", file.version.empty() ? Json() : Json(file.version)},
+          {"version", or_null(file.version)},
           {"dtype", name_of(file.dtype)},
           {"shape", file.shape},
           {"bytes", volume(file.shape) * size_of(file.dtype)},
           {"order", file.order},
           {"byte_order", file.byte_order},
-          {"chunks", file.chunks.empty() ? Json() : Json(file.chunks)},
-          {"codec", file.codec.empty() ? Json() : Json(file.codec)}};
+          {"chunks", or_null(file.chunks)},
+          {"shards", or_null(file.shards)},
+          {"codec", or_null(file.codec)},
+          {"dimension_names", or_null(file.metadata.dimension_names)},
+          {"attrs", encode_attributes(file.metadata.attributes)},
+          {"counts", std::move(counts)}};
 }
 
 Json encode(const Listing& listing) {
   Json arrays = Json::object();
   for (const auto& [name, description, problem] : listing.entries) {
-    arrays[name] = description ? encode(*description) : Json{{"error", problem}};
+    append(arrays, name, description ? encode(*description) : Json{{"error", problem}});
   }
   return {{"format", listing.format}, {"arrays", std::move(arrays)}};
 }

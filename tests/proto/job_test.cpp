@@ -67,6 +67,36 @@ TEST(Job, ExpandsAliases) {
   EXPECT_EQ(job["inputs"]["b"]["shape"], Json::array({2, 3}));
 }
 
+TEST(Job, AttributesHaveTheirYamlTypes) {
+  const Json job = job_of(R"(
+compute: {k: &k 0.50}
+outputs:
+  k:
+    path: 1e3
+    attrs:
+      numbers: [*k, 1e3, +7, -2, 0x1F, 0o17, 5., 18446744073709551615, .nan, -.inf]
+      text: ["0.5", 'true', !!str 1, yes, 1.2.3, 2024-01-31, 12:30, nan, 1e999, --1, 0x, ""]
+      1: {a: [True, false, ~]}
+      gone:
+)");
+  EXPECT_EQ(to_text(job["outputs"]["k"]), to_text(Json::parse(R"({"path": "/data/1e3", "attrs": {
+    "numbers": [0.5, 1000.0, 7, -2, 31, 15, 5.0, 18446744073709551615, "NaN", "-Infinity"],
+    "text": ["0.5", "true", "1", "yes", "1.2.3", "2024-01-31", "12:30", "nan", "1e999", "--1", "0x",
+             ""],
+    "1": {"a": [true, false, null]}, "gone": null}})")));
+  EXPECT_EQ(job["compute"]["k"], "0.50");
+  EXPECT_EQ(checked_job(job), job);
+}
+
+TEST(Job, NothingMeansNoCompressorOrAWholeAxis) {
+  for (const char* none : {"none", "None", "null", "~", "false", "False", "off"}) {
+    const Json job = job_of(
+        fmt::format("outputs: {{a: {{path: a, compressor: {}, chunks: [null, 64, None]}}}}", none));
+    EXPECT_EQ(to_text(job["outputs"]["a"]),
+              R"({"path":"/data/a","compressor":"none","chunks":[-1,64,-1]})");
+  }
+}
+
 TEST(Job, RefusalsGiveThePositionAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\nouputs: {}", "job:2:1: ouputs: unknown key; did you mean 'outputs'?"},
@@ -79,6 +109,9 @@ TEST(Job, RefusalsGiveThePositionAndTheCause) {
       {R"(inputs: {a: "a\0b"})", "job:1:14: inputs.a: expected text with no NUL"},
       {"outputs: {}", "job:1:10: outputs: expected at least one output"},
       {"outputs:\n  a:\n", "job:2:3: outputs.a: expected a path, or \"-\" in quotes"},
+      {"inputs: {a: []}", "job:1:13: inputs.a: expected at least one path"},
+      {"outputs: {a: {compressor: true}}", "job:1:27: outputs.a.compressor: expected a name such"},
+      {"outputs: {a: {attrs: {b: \xB0}}}", "job:1:26: outputs.a.attrs.b: expected text in UTF-8"},
       {"options: {buffers: 0}", "job:1:20: options.buffers: expected a whole number from 1"},
       {"options: {chunk: 2G}", "job:1:18: options.chunk: expected a size such as"},
       {"options: {precision: half}", "job:1:22: options.precision: expected"},

@@ -38,5 +38,16 @@ TEST(Printable, SpellsOutControlsAndKeepsLetters) {
   EXPECT_EQ(printable("µ größe 数"), "µ größe 数");
 }
 
+TEST(Printable, SpellsOutWhatIsNotUtf8) {
+  EXPECT_EQ(printable("\xB0 \x9B[2J \xC0\x8A \xED\xA0\x80 \xE6µ\xE6"),
+            R"(\xb0 \x9b[2J \xc0\x8a \xed\xa0\x80 \xe6µ\xe6)");
+}
+
+TEST(Shortened, KeepsWholeCharacters) {
+  EXPECT_EQ(shortened("aµ", 3), "aµ");
+  EXPECT_EQ(shortened("aµb", 3), "aµ...");
+  EXPECT_EQ(shortened("aµb", 2), "a...");
+}
+
 }  // namespace
 }  // namespace headrace::proto
