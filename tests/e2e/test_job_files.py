@@ -1,11 +1,15 @@
 """Jobs as people save them, the position of their faults, and the published schemas."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import pytest
+import yaml
+import zarr
 from jsonschema import Draft202012Validator
 
 from harness import REPO, Client, Daemon, Json, RpcError, headrace
@@ -14,27 +18,60 @@ from sample_jobs import doubling_job, endless_job, start
 YAML = """\
 inputs:
   on: {path: größe.raw, dtype: uint8, shape: [-1, 2], offset: 2}
+  parts: {path: [parts/b.npy, parts/a.npy], concat: 0, decode: none}
 compute:
-  total: (on * w).sum(axis=0)
+  total: (on * w).sum(axis=0) + parts
   w: [1, 10]
 outputs:
   total: "-"
+  on:
+    path: out.zarr
+    chunks: [null, 1]
+    compressor: null
+    zarr_format: 2
+    attrs:
+      gain: 0.5
+      serial: "007"
+      note: |
+        two
+        lines
 """
+ATTRS = {"gain": 0.5, "serial": "007", "note": "two\nlines\n"}
 AS_JSON = {
-    "inputs": {"on": {"path": "größe.raw", "dtype": "uint8", "shape": [-1, 2], "offset": 2}},
-    "compute": {"total": "(on * w).sum(axis=0)", "w": [1, 10]},
-    "outputs": {"total": "-"},
+    "inputs": {
+        "on": {"path": "größe.raw", "dtype": "uint8", "shape": [-1, 2], "offset": 2},
+        "parts": {"path": ["parts/b.npy", "parts/a.npy"], "concat": 0, "decode": "none"},
+    },
+    "compute": {"total": "(on * w).sum(axis=0) + parts", "w": [1, 10]},
+    "outputs": {
+        "total": "-",
+        "on": {
+            "path": "out.zarr",
+            "chunks": [None, 1],
+            "compressor": False,
+            "zarr_format": 2,
+            "attrs": ATTRS,
+        },
+    },
 }
-SPELLINGS = {
-    "plain": YAML.encode(),
-    "notepad": YAML.replace("\n", "\r\n").encode("utf-8-sig"),
-    "powershell": YAML.replace("\n", "\r\n").encode("utf-16"),
-    "comments": ("# a job\n---\n" + YAML.replace("\n", "  # why\n\n")).encode(),
-    "quoted numbers": YAML.replace("-1, 2", "'-1', '2'").replace(": 2", ': "2"').encode(),
-    "no last newline": YAML.strip().encode(),
-    "json": json.dumps(AS_JSON, separators=(",", ":")).encode(),
-    "json with tabs": json.dumps(AS_JSON, indent="\t").encode("utf-8-sig"),
-}
+CONFIG = "max_running_jobs: 2\nchunk: 4096\n"
+
+
+def spellings(text: str, value: Json) -> dict[str, bytes]:
+    commented = re.sub(r"(:.*)\n(?! {8})", r"\1  # why\n\n", text)
+    return {
+        "plain": text.encode(),
+        "notepad": text.replace("\n", "\r\n").encode("utf-8-sig"),
+        "powershell": text.replace("\n", "\r\n").encode("utf-16"),
+        "comments": f"# a job\n---\n{commented}".encode(),
+        "quoted numbers": re.sub(r"(?<=[ \[])(-?\d+)(?=[,\]}\n])", r'"\1"', text).encode(),
+        "no last newline": f"{text}...".encode(),
+        "json": json.dumps(value, separators=(",", ":")).encode(),
+        "json with tabs": json.dumps(value, indent="\t").encode("utf-8-sig"),
+    }
+
+
+SPELLINGS = spellings(YAML, AS_JSON)
 
 
 def schema(name: str) -> Any:
@@ -44,9 +81,46 @@ def schema(name: str) -> Any:
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_every_spelling_gives_one_result(spelling: str, daemon: Daemon, tmp_path: Path) -> None:
     (tmp_path / "größe.raw").write_bytes(bytes([9, 9, 1, 2, 3, 4]))
+    (tmp_path / "parts").mkdir()
+    np.save(tmp_path / "parts/a.npy", [100])
+    np.save(tmp_path / "parts/b.npy", [200])
     (tmp_path / "job").write_bytes(SPELLINGS[spelling])
     report = daemon.cli("submit", tmp_path / "job", "--wait", "--json").json
-    assert report["values"] == {"total": [4, 60]}
+    assert report["values"] == {"total": [204, 160]}
+    stored = zarr.open_array(tmp_path / "out.zarr")
+    assert (stored.metadata.zarr_format, stored.chunks, stored.compressors) == (2, (2, 1), ())
+    assert {name: stored.attrs[name] for name in ATTRS} == ATTRS
+
+
+@pytest.mark.parametrize("spelling", ["notepad", "comments", "quoted numbers", "json with tabs"])
+def test_every_spelling_gives_one_configuration(spelling: str, tmp_path: Path) -> None:
+    (tmp_path / "config").write_bytes(spellings(CONFIG, yaml.safe_load(CONFIG))[spelling])
+    np.save(tmp_path / "a.npy", np.zeros(2048))
+    job = {"inputs": {"a": tmp_path / "a.npy"}, "outputs": {"a": tmp_path / "b.npy"}}
+    with Daemon(tmp_path, "--config", tmp_path / "config") as daemon, daemon.connect() as client:
+        assert client.call("plan", job=job)["passes"][0]["tile"] == [512]
+
+
+def test_attributes_keep_their_types(daemon: Daemon, tmp_path: Path) -> None:
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("v", data=[1]).attrs.update(kept=np.float32(1), gone=2, count=3)
+    job = """
+        inputs: {a: a.h5}
+        outputs:
+          a:
+            path: b.h5::v
+            attrs: {gone: null, count: -4, huge: 18446744073709551615, real: 1e3, text: "0.5",
+                    grid: [[1, 2.5], [.nan, -.inf]], flag: true, names: [x, y]}
+    """
+    daemon.cli("submit", "-", "--wait", stdin=job, cwd=tmp_path)
+    with h5py.File(tmp_path / "b.h5") as file:
+        attrs = dict(file["v"].attrs)
+    assert (attrs.pop("text"), list(attrs.pop("names"))) == ("0.5", ["x", "y"])
+    grid = [[1, 2.5], [np.nan, -np.inf]]
+    expected = {"kept": np.float32(1), "count": -4, "huge": 2**64 - 1, "real": 1e3, "flag": True}
+    for name, value in (expected | {"grid": grid}).items():
+        np.testing.assert_array_equal(attrs.pop(name), np.array(value), strict=True)
+    assert attrs == {}
 
 
 @pytest.mark.parametrize("command", ["run", "plan", "submit"])
@@ -95,6 +169,8 @@ def test_the_job_schema_and_the_daemon_agree(client: Client, tmp_path: Path) -> 
     (tmp_path / "a.raw").write_bytes(bytes(1028))
     raw = {"path": f"{tmp_path}/a.raw", "dtype": "<u2", "shape": [2], "offset": "1KiB"}
     npy = {"path": f"{tmp_path}/y", "format": "npy", "byte_order": "big", "npy_version": 2}
+    listed = {"path": [raw["path"]] * 2, "dtype": "uint8", "concat": -1, "decode": "cf"}
+    store = {"path": f"{tmp_path}/y", "format": "zarr", "zarr_format": 3, "attrs": {"a": None}}
     options = {"priority": "low", "overwrite": True, "chunk": "1.5MB", "buffers": 2, "streams": 1}
     changes: list[tuple[bool, Json]] = [
         (True, {}),
@@ -102,6 +178,16 @@ def test_the_job_schema_and_the_daemon_agree(client: Client, tmp_path: Path) -> 
         (True, {"outputs": {"y": npy | {"order": "F"}}}),
         (True, {"options": options | {"precision": "tf32"}}),
         (True, {"compute": {"y": [[1, 2.5]], "peak": True}}),
+        (True, {"inputs": {"x": listed}}),
+        (True, {"outputs": {"y": store | {"chunks": 1, "shards": [None], "compressor": None}}}),
+        (True, {"outputs": {"y": store | {"compressor": "gzip", "level": 1}}}),
+        (True, {"outputs": {"y": store | {"dimension_names": [None]}}}),
+        (False, {"inputs": {"x": []}}),
+        (False, {"inputs": {"x": listed | {"decode": True}}}),
+        (False, {"outputs": {"y": store | {"compressor": True}}}),
+        (False, {"outputs": {"y": store | {"chunks": [-2]}}}),
+        (False, {"outputs": {"y": store | {"zarr_format": 4}}}),
+        (False, {"outputs": {"y": store | {"attrs": [1]}}}),
         (False, {"output": {}}),
         (False, {"outputs": {}}),
         (False, {"outputs": {"y": npy | {"npy_version": 4}}}),
@@ -115,3 +201,13 @@ def test_the_job_schema_and_the_daemon_agree(client: Client, tmp_path: Path) -> 
     for good, change in changes:
         job = doubling_job(tmp_path) | change
         assert (validator.is_valid(job), accepted(job)) == (good, good), change
+
+
+@pytest.mark.parametrize("kind", ["input", "output"])
+def test_the_schema_and_the_manual_have_every_key_of_a_file(kind: str, client: Client) -> None:
+    with pytest.raises(RpcError) as refusal:
+        client.call("plan", job={f"{kind}s": {"x": {"?": 1}}})
+    keys = refusal.value.message.partition("the keys are ")[2].split(", ")
+    assert keys == list(schema("job")["$defs"][kind]["anyOf"][-1]["properties"])
+    manual = (REPO / "docs/jobs.md").read_text()
+    assert [key for key in keys if f"`{key}`" not in manual] == []
