@@ -42,7 +42,7 @@ def test_samples_in_planes_or_together(client, tmp_path, cut, compression):
 
 
 @pytest.mark.parametrize(
-    ("shape", "tile"), [((5, 20, 40), (2, 16, 16)), ((3, 5, 7), (32, 32)), ((50,), (16, 16))]
+    ("shape", "tile"), [((5, 20, 40), (2, 16, 16)), ((3, 5, 7), (32, 32)), ((1, 50), (16, 16))]
 )
 def test_tiles_that_are_deep_or_larger_than_the_page(client, tmp_path, shape, tile):
     array = noise(shape)

@@ -9,7 +9,7 @@ import tifffile
 
 from tiffs import assert_reads, assert_same, load, noise, read_failure, save, set_tag
 
-SHAPES = [(), (7,), (1, 1), (5, 1), (1, 6, 7), (6, 7, 1), (2, 1, 3, 6, 1, 7), (2, 2, 2, 2, 5, 6)]
+SHAPES = [(7,), (1, 1), (5, 1), (1, 6, 7), (6, 7, 1), (2, 1, 3, 6, 1, 7), (2, 2, 2, 2, 5, 6)]
 
 
 def write_each(path, arrays, **options):

@@ -25,7 +25,9 @@ Catalog::Catalog(Contents& contents, std::optional<Index> wanted)
   if (series_.empty()) series_ = metamorph_series(contents);
   const bool is_plain = series_.empty() || is_one_stack();
   if (is_plain) series_ = plain_series(contents);
-  top_count_ = set_levels_last(contents, series_, !is_plain);
+  const bool lists_its_images = flavour_ == "OME" && !is_plain;
+  top_count_ =
+      lists_its_images ? std::ssize(series_) : set_levels_last(contents, series_, !is_plain);
 }
 
 void Catalog::read_description() {
