@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,9 @@
 #include "core/format/descriptor.hpp"
 
 namespace headrace {
+
+class ReadAhead;
+class WriteBehind;
 
 using FileStatus = struct stat;
 
@@ -29,6 +33,9 @@ Error file_error(ErrorKind kind, std::string_view action, const std::filesystem:
 class File {
  public:
   File(Descriptor descriptor, std::filesystem::path path);
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
 
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   /// The name to use in messages: for an output's temporary, the final name.
@@ -43,13 +50,19 @@ class File {
   /// For headers: data moves through an Array. Gives fewer bytes where the file ends.
   [[nodiscard]] std::string read(Index offset, Index count) const;
   void write(Index offset, std::string_view bytes) const;
-  /// For chunks. Throws if the file ends too soon.
+  /// For chunks: it reads ahead, and spares the page cache. Throws if the file ends too soon.
   void read_data(Index offset, Bytes to) const;
   void write_data(Index offset, ConstBytes bytes) const;
   /// Makes the file at least this long, without reserving the space.
   void grow(Index size);
   void clear() const;
   void sync() const;
+  /// Says, after `grow`, that what is written will be read again and then thrown away.
+  void use_as_temporary() const;
+
+  /// For data that moves through a mapping. Both are null where the file lives in memory.
+  [[nodiscard]] ReadAhead* read_ahead() const { return read_ahead_.get(); }
+  [[nodiscard]] WriteBehind* write_behind() const { return write_behind_.get(); }
 
  private:
   [[nodiscard]] FileStatus current_status() const;
@@ -57,6 +70,8 @@ class File {
   Descriptor descriptor_;
   std::filesystem::path path_;
   FileStatus status_;
+  std::unique_ptr<ReadAhead> read_ahead_;
+  std::unique_ptr<WriteBehind> write_behind_;
 };
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 #include "core/format/flat_array.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 #include <span>
 
@@ -35,44 +36,74 @@ std::vector<Stretch> stretches_of(const Layout& layout, const Box& box, const St
 }
 
 /// Visits a box's rows in file order. It takes the largest blocks that have no page to skip, so
-/// that a dense box is prepared at once and a sparse one touches only its own pages.
+/// that a dense box is prepared at once and a sparse one touches only its own pages. Blocks are
+/// announced in rounds, so that a disk works on many short ones at once.
 template <class Move>
 struct Traversal {
   static constexpr Index kSmallGap = 4 * kKiB;
+  static constexpr std::size_t kBlocksInRound = 256;
+
+  struct Block {
+    Stretch outer;
+    std::span<const Stretch> inner;
+    Index byte = 0;
+    Index hull = 0;
+    Index element = 0;
+  };
 
   MappedFile::Window& window;
   Index size;
   const Move& move;
+  std::vector<Block> round;
+  Index bytes_in_round = 0;
 
-  void cover(std::span<Stretch> stretches, Index byte, Index element) const {
+  void cover(const Stretch& outer, std::span<const Stretch> inner, Index byte, Index element) {
     Index hull = size;
     bool dense = true;
-    for (const Stretch& stretch : std::views::reverse(stretches)) {
-      dense = dense && (stretch.in_file * size) - hull <= kSmallGap;
+    const auto enclose = [&](const Stretch& stretch) {
+      dense = dense && (stretch.count == 1 || (stretch.in_file * size) - hull <= kSmallGap);
       hull += (stretch.count - 1) * stretch.in_file * size;
-    }
+    };
+    std::ranges::for_each(std::views::reverse(inner), enclose);
+    enclose(outer);
     if (dense && hull <= MappedFile::kWindowBytes) {
-      window.access(byte, hull, [&](std::byte* data) { visit(stretches, data, element); });
-      return;
+      add({outer, inner, byte, hull, element});
+    } else if (outer.count == 1) {
+      cover(inner.front(), inner.subspan(1), byte, element);
+    } else {
+      const Index group = dense ? outer.count / 2 : 1;
+      for (Index i = 0; i < outer.count; i += group) {
+        cover({std::min(group, outer.count - i), outer.in_file, outer.in_memory}, inner,
+              byte + (i * outer.in_file * size), element + (i * outer.in_memory));
+      }
     }
-    const Stretch outer = stretches.front();
-    const Index group = dense ? std::max<Index>(outer.count / 2, 1) : 1;
-    for (Index i = 0; i < outer.count; i += group) {
-      stretches.front().count = std::min(group, outer.count - i);
-      cover(stretches.subspan(stretches.front().count == 1 ? 1 : 0),
-            byte + (i * outer.in_file * size), element + (i * outer.in_memory));
-    }
-    stretches.front() = outer;
   }
 
-  void visit(std::span<const Stretch> stretches, std::byte* data, Index element) const {
-    if (stretches.size() <= 1) {
-      move(data, element, stretches.empty() ? Stretch{} : stretches.front());
+  void add(const Block& block) {
+    window.announce(block.byte, block.hull);
+    round.push_back(block);
+    bytes_in_round += block.hull;
+    if (round.size() == kBlocksInRound || bytes_in_round >= MappedFile::kWindowBytes) end_round();
+  }
+
+  void end_round() {
+    for (const Block& block : round) {
+      window.access(block.byte, block.hull,
+                    [&](std::byte* data) { visit(block.outer, block.inner, data, block.element); });
+    }
+    window.release();
+    round.clear();
+    bytes_in_round = 0;
+  }
+
+  void visit(const Stretch& outer, std::span<const Stretch> inner, std::byte* data,
+             Index element) const {
+    if (inner.empty()) {
+      move(data, element, outer);
       return;
     }
-    const Stretch& outer = stretches.front();
     for (Index i = 0; i < outer.count; ++i) {
-      visit(stretches.subspan(1), data + (i * outer.in_file * size),
+      visit(inner.front(), inner.subspan(1), data + (i * outer.in_file * size),
             element + (i * outer.in_memory));
     }
   }
@@ -93,6 +124,10 @@ class FlatArray final : public Array {
 
   void read(const Box& box, std::byte* to, const Strides& strides,
             Workspace /*workspace*/) const override {
+    if (const auto run = small_run(box, strides)) {
+      file_->file().read_data(run->begin, Bytes(to, run->bytes()));
+      return;
+    }
     traverse(box, strides, false, [&](const std::byte* data, Index element, const Stretch& row) {
       copy_(to + (element * size_), row.in_memory, data, row.in_file, row.count, size_);
     });
@@ -100,6 +135,10 @@ class FlatArray final : public Array {
 
   void write(const Box& box, const std::byte* from, const Strides& strides,
              Workspace /*workspace*/) override {
+    if (const auto run = small_run(box, strides)) {
+      file_->file().write_data(run->begin, ConstBytes(from, run->bytes()));
+      return;
+    }
     traverse(box, strides, true, [&](std::byte* data, Index element, const Stretch& row) {
       copy_(data, row.in_file, from + (element * size_), row.in_memory, row.count, size_);
     });
@@ -110,14 +149,32 @@ class FlatArray final : public Array {
   }
 
  private:
+  [[nodiscard]] Index first_byte(const Box& box) const {
+    Index first = layout_.offset;
+    for (Axis axis = 0; axis < box.size(); ++axis) first += box[axis].start * layout_.strides[axis];
+    return data_offset_ + (first * size_);
+  }
+
+  /// The box's bytes, if one system call can move them and the file is too small to repay a
+  /// mapping, which would hold up every other thread.
+  [[nodiscard]] std::optional<Extent> small_run(const Box& box, const Strides& strides) const {
+    constexpr Index kSmallFile = 32 * kMiB;
+    if (file_->file().size() > kSmallFile || copy_ != uncached_copy) return std::nullopt;
+    const auto is_dense = [](const Stretch& row) { return row.in_file == 1 && row.in_memory == 1; };
+    const std::vector<Stretch> rows = stretches_of(layout_, box, strides);
+    if (rows.size() > 1 || !std::ranges::all_of(rows, is_dense)) return std::nullopt;
+    const Index first = first_byte(box);
+    return Extent{first, first + (volume(shape_of(box)) * size_)};
+  }
+
   template <class Move>
   void traverse(const Box& box, const Strides& strides, bool writing, const Move& move) const {
     if (volume(shape_of(box)) == 0) return;
-    Index first = layout_.offset;
-    for (Axis axis = 0; axis < box.size(); ++axis) first += box[axis].start * layout_.strides[axis];
-    std::vector<Stretch> stretches = stretches_of(layout_, box, strides);
+    const std::vector<Stretch> stretches = stretches_of(layout_, box, strides);
     MappedFile::Window window(*file_, writing);
-    Traversal<Move>{window, size_, move}.cover(stretches, data_offset_ + (first * size_), 0);
+    Traversal<Move> traversal{.window = window, .size = size_, .move = move};
+    traversal.cover(Stretch{}, stretches, first_byte(box), 0);
+    traversal.end_round();
   }
 
   std::shared_ptr<MappedFile> file_;

@@ -1,31 +1,21 @@
 #include "core/format/mapped_file.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/mman.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/format/bus_guard.hpp"
+#include "core/format/write_behind.hpp"
 
 namespace headrace {
 namespace {
 
 constexpr Index kHugePage = 2 * kMiB;
-constexpr Index kShortRun = 128 * kKiB;
+constexpr Index kFaultAround = 64 * kKiB;
 constexpr int kAdviseCollapse = 25;  // MADV_COLLAPSE, of Linux 6.1, which glibc 2.36 lacks
-
-Index page_start(Index offset) {
-  static const Index kPage = sysconf(_SC_PAGESIZE);
-  return round_down(offset, kPage);
-}
-
-bool is_in_memory(const File& file) {
-  struct statfs system{};
-  return fstatfs(file.descriptor(), &system) == 0 && system.f_type == TMPFS_MAGIC;
-}
 
 /// At a multiple of a huge page, or it could not hold any. Null on failure, with errno.
 std::shared_ptr<std::byte> map_aligned(const File& file, int protection) {
@@ -37,41 +27,40 @@ std::shared_ptr<std::byte> map_aligned(const File& file, int protection) {
   std::align(kHugePage, file.size(), start, space);
   start = mmap(start, file.size(), protection, MAP_SHARED | MAP_FIXED, file.descriptor(), 0);
   if (start == MAP_FAILED) return nullptr;
-  // Pages pass through once, so unmapping them need not mark them as recently used.
-  madvise(start, file.size(), MADV_SEQUENTIAL);
+  // With either advice, unmapping pages does not mark them as recently used. Random access also
+  // turns off the kernel's read-ahead.
+  const bool reads_ahead_itself = protection == PROT_READ && file.read_ahead() != nullptr;
+  madvise(start, file.size(), reads_ahead_itself ? MADV_RANDOM : MADV_SEQUENTIAL);
   return {owner, static_cast<std::byte*>(start)};
 }
 
 }  // namespace
 
 MappedFile::MappedFile(std::shared_ptr<File> file)
-    : file_(std::move(file)), in_memory_(is_in_memory(*file_)), wants_huge_pages_(in_memory_) {}
+    : file_(std::move(file)), wants_huge_pages_(lives_in_memory(file_->descriptor())) {}
 
 MappedFile::Window::Window(MappedFile& file, bool writing)
     : file_(&file), mapping_(file.mapping()), writing_(writing) {}
 
-MappedFile::Window::~Window() { release(); }
+MappedFile::Window::~Window() { unmap(); }
+
+void MappedFile::Window::announce(Index offset, Index bytes) {
+  ReadAhead* const read_ahead = file_->file_->read_ahead();
+  if (writing_ || read_ahead == nullptr) return;
+  if (!reader_) reader_.emplace(*read_ahead);
+  reader_->need({offset, offset + bytes});
+}
 
 void MappedFile::Window::access(Index offset, Index bytes,
                                 const std::function<void(std::byte*)>& use) {
-  const Index first = page_start(offset);
-  const Index end = offset + bytes;
-  if (begin_ == end_ || first < begin_ || end - begin_ > kWindowBytes) {
-    release();
-    begin_ = end_ = first;
+  const Extent pages = Extent{offset, offset + bytes}.widened(page_bytes());
+  if (mapped_.bytes() == 0 || pages.begin < mapped_.begin ||
+      pages.end - mapped_.begin > kWindowBytes) {
+    move_on();
+    mapped_ = pages;
   }
-  end_ = std::max(end_, end);
-  if (writing_) file_->reserve_ahead(mapping_.get(), end);
-  // Small pages are written sooner if mapped in one call. Reads go without: a fault maps many
-  // cached pages at once, and this would also move each to the kernel's active list, under a global
-  // lock.
-  if (writing_ && !file_->wants_huge_pages_) {
-    madvise(mapping_.get() + first, end - first, MADV_POPULATE_WRITE);
-  }
-  // Otherwise a fault on a cold file would read far past a short run.
-  if (!writing_ && !file_->in_memory_ && bytes < kShortRun) {
-    posix_fadvise(file_->file_->descriptor(), offset, bytes, POSIX_FADV_WILLNEED);
-  }
+  mapped_.end = std::max(mapped_.end, pages.end);
+  if (writing_) prepare_to_write(pages);
   if (without_bus_error([&] { use(mapping_.get() + offset); })) return;
 
   // The signal does not say why. These two do, for the usual causes.
@@ -81,10 +70,45 @@ void MappedFile::Window::access(Index offset, Index bytes,
                  : file_error(ErrorKind::input, "read", file.path(), EIO);
 }
 
+void MappedFile::Window::prepare_to_write(Extent pages) {
+  file_->reserve_ahead(mapping_.get(), pages.end);
+  if (file_->file_->write_behind() != nullptr) {
+    // A fault brings in folios of up to a huge page, which become dirty as a whole. A short run
+    // gets small pages instead.
+    const bool is_short = pages.bytes() < kHugePage;
+    if (is_short) fetch_pages(file_->file_->descriptor(), pages);
+    dirtied_ += (is_short ? pages : pages.widened(kHugePage)).bytes();
+  }
+  // Small pages are written sooner if mapped in one call. Reads go without: a fault maps many
+  // cached pages at once, and this would also move each to the kernel's active list, under a global
+  // lock.
+  if (!file_->wants_huge_pages_) {
+    madvise(mapping_.get() + pages.begin, pages.bytes(), MADV_POPULATE_WRITE);
+  }
+}
+
 void MappedFile::Window::release() {
-  if (begin_ == end_) return;
-  madvise(mapping_.get() + begin_, end_ - begin_, MADV_DONTNEED);
-  file_->retire(end_ - begin_);
+  move_on();
+  reader_.reset();
+}
+
+void MappedFile::Window::move_on() {
+  const Extent hull = mapped_;
+  unmap();
+  if (dirtied_ == 0) return;
+  const File& file = *file_->file_;
+  if (const auto failure = file.write_behind()->wrote(hull, std::exchange(dirtied_, 0))) {
+    throw file_error(ErrorKind::output, "write", file.path(), failure.value());
+  }
+}
+
+void MappedFile::Window::unmap() {
+  if (mapped_.bytes() == 0) return;
+  // A fault also maps the pages around it, and the cache cannot drop a page that is mapped.
+  const Extent around = writing_ ? mapped_ : mapped_.widened(kFaultAround);
+  const Index end = std::min(around.end, file_->file_->size());
+  madvise(mapping_.get() + around.begin, end - around.begin, MADV_DONTNEED);
+  file_->retire(std::exchange(mapped_, {}).bytes());
 }
 
 // The whole file is mapped at once, because each mmap or munmap stops every thread that is taking

@@ -5,8 +5,10 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "core/format/file.hpp"
+#include "core/format/read_ahead.hpp"
 
 namespace headrace {
 
@@ -25,21 +27,30 @@ class MappedFile {
     Window& operator=(const Window&) = delete;
     ~Window();
 
+    /// Starts bringing in a range that will be read before the next `release`.
+    void announce(Index offset, Index bytes);
     /// Calls `use` with the start of a range; it must own nothing. A full disk, a failed read or a
     /// truncated file throws.
     void access(Index offset, Index bytes, const std::function<void(std::byte*)>& use);
+    /// Ends a round of accesses. A writer may have to wait for the disk, and learn that it failed.
+    void release();
 
    private:
-    void release();
+    void unmap();
+    void move_on();
+    void prepare_to_write(Extent pages);
 
     MappedFile* file_;
     std::shared_ptr<std::byte> mapping_;
     bool writing_;
-    Index begin_ = 0;
-    Index end_ = 0;
+    Extent mapped_;
+    Index dirtied_ = 0;  // at most, within that
+    std::optional<ReadAhead::Reader> reader_;
   };
 
   explicit MappedFile(std::shared_ptr<File> file);
+
+  [[nodiscard]] const File& file() const { return *file_; }
 
  private:
   std::shared_ptr<std::byte> mapping();
@@ -49,7 +60,6 @@ class MappedFile {
   void make_huge(std::byte* mapping, Index offset, Index bytes);
 
   std::shared_ptr<File> file_;
-  bool in_memory_;
   std::mutex mapping_mutex_;
   std::shared_ptr<std::byte> mapping_;
   Index traversed_ = 0;

@@ -23,6 +23,7 @@ void Scratch::release(std::size_t number) const { join(number)->clear(); }
 std::shared_ptr<Array> Scratch::temporary(std::size_t number, const Layout& layout) const {
   const std::shared_ptr<File> file = join(number);
   file->grow(layout.bytes());
+  file->use_as_temporary();
   return flat_array(file, layout, 0, std::endian::native);
 }
 

@@ -2,6 +2,8 @@
 
 import math
 import os
+import shutil
+import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -79,3 +81,21 @@ def mapped(path: Path) -> Floats:
 def in_blocks(work: Callable[[slice], T], count: int, step: int, threads: int = CORES) -> list[T]:
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, (slice(at, at + step) for at in range(0, count, step))))
+
+
+def remove(path: Path) -> None:
+    """A file, if it is there, or a folder of very many."""
+    if not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    folders = [path]
+    while 0 < len(folders) < CORES:
+        folders = [each for folder in folders for each in folder.iterdir() if each.is_dir()]
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(_remove_all, (folders[at::CORES] for at in range(CORES))))
+    shutil.rmtree(path)
+
+
+def _remove_all(folders: list[Path]) -> None:
+    """In a process of its own, since Python's threads would take turns."""
+    subprocess.run(["rm", "-rf", "--", *folders], check=True)

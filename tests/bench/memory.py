@@ -50,20 +50,20 @@ class Watcher:
         self._thread = threading.Thread(target=self._watch)
 
     def __enter__(self) -> "Watcher":
-        self._sample()
+        self.sample()
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._done.set()
         self._thread.join()
-        self._sample()
+        self.sample()
 
     def _watch(self) -> None:
         while not self._done.wait(self.PERIOD_SECONDS):
-            self._sample()
+            self.sample()
 
-    def _sample(self) -> None:
+    def sample(self) -> None:
         self.host_parts |= host_bytes_used(self._pid, self._data_folder)
         if (used := device_bytes_used(self._device)) is not None:
             self.device_bytes = max(used, self.device_bytes or 0)

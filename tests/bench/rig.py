@@ -2,10 +2,11 @@
 
 import math
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tests.bench import data
@@ -32,6 +33,7 @@ class Run:
 @dataclass
 class Rig:
     folder: Path
+    disk: Path
     scale: float
     repeats: int
     peers: bool
@@ -77,6 +79,16 @@ class Rig:
                 rates += [float(line.rpartition(":")[2]) for line in lines]
         return max(rates, default=None)
 
+    @contextmanager
+    def apart(self, parent: Path | None = None, **flags: str) -> Iterator["Rig"]:
+        """The same rig in a new folder, which is removed afterwards. `flags` are the daemon's."""
+        folder = Path(tempfile.mkdtemp(prefix="headrace-bench-", dir=parent or self.folder))
+        added = {f"--{name.replace('_', '-')}": value for name, value in flags.items()}
+        try:
+            yield replace(self, folder=folder, flags=self.flags | added, _statistics={})
+        finally:
+            data.remove(folder)
+
     def daemon(self, device_memory: int | None) -> Daemon:
         flags = self.flags | ({"--device-memory": str(device_memory)} if device_memory else {})
         return Daemon(self.folder, *(word for pair in flags.items() for word in pair))
@@ -94,8 +106,9 @@ class Rig:
 
 def complete(client: Client, job: Json, title: str = "") -> Run:
     for output in job["outputs"].values():
-        if isinstance(output, Path):
-            output.unlink(missing_ok=True)
+        path = output["path"] if isinstance(output, dict) else output
+        if isinstance(path, Path):
+            data.remove(path)
     start = time.perf_counter()
     report = client.run(job)
     seconds = time.perf_counter() - start
@@ -126,6 +139,11 @@ class Server:
         times = ", ".join(f"{run.seconds:.3f}" for run in runs)
         say(f"{title} on {self.device}: {times} s\n{stage_table(median.report)}\n")
         return median
+
+    def host_bytes(self) -> int:
+        """The worker's anonymous and pinned memory, at its peak so far."""
+        self._watcher.sample()
+        return self._watcher.host_parts.total()
 
     def memory_figures(self) -> Iterator[Figure]:
         """Call it once the daemon has stopped."""

@@ -3,26 +3,37 @@
 import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.bench import data, workloads
+from tests.bench.formats import volumes
+from tests.bench.formats.__main__ import WORKLOADS as FORMAT_WORKLOADS
 from tests.bench.kernels.__main__ import workloads as kernel_workloads
 from tests.e2e.harness import DEVICE, REPO
 
 
-def test_every_workload_is_right_at_a_small_scale(tmp_path: Path) -> None:
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [("tests.bench", workloads.WORKLOADS), ("tests.bench.formats", FORMAT_WORKLOADS)],
+    ids=["jobs", "formats"],
+)
+def test_every_workload_is_right_at_a_small_scale(
+    tmp_path: Path, module: str, names: Iterable[str]
+) -> None:
     record = tmp_path / "record.json"
     options = ["--scale=0.0002", "--repeats=1", f"--device={DEVICE}", f"--folder={tmp_path}"]
+    options.append(f"--disk={tmp_path}")
     budgets = ["--device-memory", "256MiB", "--host-memory", "64MiB"]
-    command = [sys.executable, "-m", "tests.bench", *options, f"--json={record}", "--", *budgets]
+    command = [sys.executable, "-m", module, *options, f"--json={record}", "--", *budgets]
     subprocess.run(command, cwd=REPO, check=True)
 
     figures = json.loads(record.read_text())["figures"]
     checks = {(each["workload"], each["verdict"]) for each in figures if each["checks_result"]}
-    assert checks == {(name, "pass") for name in workloads.WORKLOADS}
+    assert checks == {(name, "pass") for name in names}
     assert list(tmp_path.iterdir()) == [record]
 
 
@@ -48,3 +59,11 @@ def test_checks_notice_one_wrong_element() -> None:
     product[-1, -1] += 0.1
     assert workloads.wrong_sums(a.ravel(), b.ravel(), total.ravel()) == 1
     assert workloads.product_error(a, b, product) > 1e-4 > workloads.product_error(a, b, a @ b)
+
+
+def test_a_volume_differs_from_its_copy_by_what_was_changed(tmp_path: Path) -> None:
+    volume = volumes.generate(tmp_path / "x.npy", (40, 8, 8))
+    copy = volume.copy()
+    assert volumes.differences(volume, copy) == 0
+    copy[-1, -1, -1] += 1
+    assert volumes.differences(volume, copy) == 1

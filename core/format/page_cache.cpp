@@ -1,0 +1,54 @@
+#include "core/format/page_cache.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace headrace {
+namespace {
+
+Index machine_memory() { return sysconf(_SC_PHYS_PAGES) * page_bytes(); }
+
+}  // namespace
+
+Index page_bytes() {
+  static const Index kPage = sysconf(_SC_PAGESIZE);
+  return kPage;
+}
+
+// Only such files have seals. fstatfs would tell too, but on NFS it asks the server.
+bool lives_in_memory(int descriptor) { return fcntl(descriptor, F_GET_SEALS) >= 0; }
+
+void fetch_pages(int descriptor, Extent extent) {
+  // The kernel silently cuts each request to the device's read-ahead, which may be this small.
+  constexpr Index kStep = 128 * kKiB;
+  const Extent pages = extent.widened(page_bytes());
+  for (Index at = pages.begin; at < pages.end; at += kStep) {
+    posix_fadvise(descriptor, at, std::min(kStep, pages.end - at), POSIX_FADV_WILLNEED);
+  }
+}
+
+void drop_pages(int descriptor, Extent extent) {
+  if (extent.bytes() > 0)
+    posix_fadvise(descriptor, extent.begin, extent.bytes(), POSIX_FADV_DONTNEED);
+}
+
+CacheShare& CacheShare::of_inputs() {
+  static CacheShare share(machine_memory());
+  return share;
+}
+
+CacheShare& CacheShare::of_outputs() {
+  static CacheShare share(machine_memory());
+  return share;
+}
+
+bool CacheShare::admit(Index file_size, Index bytes, Clock::time_point now) {
+  const Index share = memory_ / 8;
+  if (file_size > share) return false;
+  if (now - last_use_.exchange(now) > kPause) used_ = 0;
+  return (used_ += bytes) <= share;
+}
+
+}  // namespace headrace

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <set>
+
+#include "core/format/page_cache.hpp"
+#include "core/format/residency.hpp"
+
+namespace headrace {
+
+/// Takes the place of the kernel's read-ahead for one file, so that it is known which pages the
+/// readers brought into the cache. Those beyond the `CacheShare` are only borrowed, and are
+/// dropped behind the readers. Pages that were cached already are left alone.
+class ReadAhead {
+ public:
+  /// Nothing that its thread needs is dropped while this lives.
+  class Reader {
+   public:
+    explicit Reader(ReadAhead& file);
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader();
+
+    /// Starts bringing in an extent that is about to be read.
+    void need(Extent extent) const { file_->need(extent); }
+
+   private:
+    ReadAhead* file_;
+    std::multiset<Index>::iterator arrival_;
+  };
+
+  ReadAhead(int descriptor, Index file_size, bool is_owner, CacheShare& share);
+  ReadAhead(const ReadAhead&) = delete;
+  ReadAhead& operator=(const ReadAhead&) = delete;
+  ~ReadAhead();
+
+  /// Only before the first read.
+  void resize(Index file_size) { size_ = file_size; }
+  void expect_reuse() { is_reused_ = true; }
+
+ private:
+  /// Recent reads that lie close together, in whatever order the threads made them.
+  struct Streak {
+    Extent hull;
+    Index bytes = 0;
+    Index fetched_to = 0;
+
+    [[nodiscard]] Index lead() const;
+    /// Returns what to fetch besides, which may be empty.
+    Extent add(Extent extent);
+  };
+
+  void need(Extent extent);
+  [[nodiscard]] bool may_stay(Index bytes);
+  void bring(Extent extent, bool to_stay);
+
+  int descriptor_;
+  Index size_;
+  CacheShare* share_;
+  Residency residency_;
+  std::atomic<Index> requested_ = 0;
+  std::atomic<bool> is_reused_ = false;
+
+  std::mutex mutex_;
+  Streak streak_;
+  std::deque<Extent> borrowed_;
+  Index ever_borrowed_ = 0;
+  Index ever_dropped_ = 0;
+  std::multiset<Index> arrivals_;  // `ever_borrowed_`, as each present reader found it
+};
+
+}  // namespace headrace

@@ -1,0 +1,101 @@
+"""Writing a large file to the disk, and reducing it once it is cold."""
+
+import mmap
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from tests.bench.data import in_blocks
+from tests.bench.figures import GIB, Figure, error_figure, say
+from tests.bench.rig import Rig, Run, Server
+from tests.e2e.harness import Json
+
+MIB = 1 << 20
+COLUMNS = 1 << 18
+DIRECT_READS = ((4, 16 * MIB), (16, 4 * MIB), (32, MIB))  # threads, and the bytes of one call
+
+
+def system_memory() -> dict[str, int]:
+    """The whole machine's, so nothing else should be running."""
+    lines = (line.split() for line in Path("/proc/meminfo").read_text().splitlines())
+    found = {words[0]: int(words[1]) * 1024 for words in lines}
+    return {"dirty": found["Dirty:"] + found["Writeback:"], "cached": found["Cached:"]}
+
+
+def watched(server: Server, title: str, job: Json) -> tuple[Run, dict[str, float]]:
+    """Runs the job once, and gives the greatest growth of each kind of memory, in GiB."""
+    samples = [system_memory()]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(server.time, title, job, 1)
+        while not running.done():
+            time.sleep(0.02)
+            samples.append(system_memory())
+    growth = {
+        kind: (max(each[kind] for each in samples) - first) / GIB
+        for kind, first in samples[0].items()
+    }
+    return running.result(), growth
+
+
+def evict(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def direct_rate(path: Path, start: int, length: int, threads: int, call: int) -> float:
+    """In GB/s, with O_DIRECT."""
+    offsets = iter(range(start - start % MIB, start + length, call))
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECT)
+
+    def read(_: slice) -> int:
+        with mmap.mmap(-1, call) as aligned:
+            return sum(os.preadv(descriptor, [aligned], offset) for offset in offsets)
+
+    try:
+        began = time.perf_counter()
+        return sum(in_blocks(read, threads, 1, threads)) / (time.perf_counter() - began) / 1e9
+    finally:
+        os.close(descriptor)
+
+
+def disk(outer: Rig) -> Iterator[Figure]:
+    with outer.apart(outer.disk) as rig, rig.serve() as server:
+        a, b, x = (rig.folder / f"{name}.npy" for name in "abx")
+        write: Json = {"inputs": {"a": a, "b": b}, "compute": {"x": "a + b"}, "outputs": {"x": x}}
+        reduce: Json = {"inputs": {"x": x}, "compute": {"y": "sum(x)"}, "outputs": {"y": "-"}}
+        random = np.random.default_rng(0)
+        rows = max(rig.elements(16) // COLUMNS, 2)
+        column = random.integers(1 << 19, size=(rows, 1), dtype=np.int32)
+        row = random.integers(1 << 19, size=COLUMNS, dtype=np.int32)
+        np.save(a, column[:2])
+        np.save(b, row)
+        server.warm(write)
+        server.warm(reduce)
+
+        np.save(a, column)
+        run, growth = watched(server, "writing", write)
+        size = x.stat().st_size
+        yield Figure("GiB in the file", size / GIB)
+        yield Figure("GB/s written and synced", size / run.seconds / 1e9)
+        yield Figure("dirty pages at their peak, GiB", growth["dirty"], at_most=4)
+        yield Figure("growth of the cache while writing, GiB", growth["cached"])
+
+        evict(x)
+        run, growth = watched(server, "a cold sum", reduce)
+        exact = int(column.sum()) * COLUMNS + int(row.sum()) * rows
+        yield error_figure("error of the sum", abs(run.report["values"]["y"] - exact), 0)
+        rate = size / run.seconds / 1e9
+        yield Figure("GB/s read cold", rate)
+        yield Figure("growth of the cache while reading, GiB", growth["cached"])
+
+        if rig.peers:
+            part = size // 4
+            rates = [direct_rate(x, n * part, part, *way) for n, way in enumerate(DIRECT_READS)]
+            say(f"direct reads of {DIRECT_READS}: {rates} GB/s")
+            yield Figure("best direct read, GB/s", max(rates))
+            yield Figure("share of the direct rate", rate / max(rates), at_least=0.9)
