@@ -27,6 +27,11 @@ class CodecChain {
   void decode(Index stored_bytes, const std::function<void(Bytes)>& fetch, Bytes chunk,
               Workspace workspace, const std::function<std::string()>& where,
               std::uint32_t skipped = 0) const;
+  /// The same for data of any size that fits `room`. Returns its size.
+  [[nodiscard]] Index decode_within(Index stored_bytes, const std::function<void(Bytes)>& fetch,
+                                    Bytes room, Workspace workspace,
+                                    const std::function<std::string()>& where,
+                                    std::uint32_t skipped = 0) const;
   /// The result lies in the workspace, or is `chunk`.
   [[nodiscard]] ConstBytes encode(ConstBytes chunk, Workspace workspace) const;
 

@@ -20,7 +20,9 @@ class Codec {
   /// Each returns the bytes that it put in `to`. Damage, and data that would not fit, throw
   /// ErrorKind::input with the cause alone: the caller names the file and the chunk.
   [[nodiscard]] virtual Index decode(ConstBytes from, Bytes to) const = 0;
-  [[nodiscard]] virtual Index encode(ConstBytes from, Bytes to) const = 0;
+  [[nodiscard]] virtual Index encode(ConstBytes /*from*/, Bytes /*to*/) const {
+    throw Error(ErrorKind::internal, "{} is only read", name());
+  }
 };
 
 using CodecPointer = std::shared_ptr<const Codec>;

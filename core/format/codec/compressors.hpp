@@ -14,7 +14,7 @@ CodecPointer zstd_codec(int level, bool checksum);
 CodecPointer zlib_codec(int level);
 /// Deflate, in the wrapping of RFC 1952.
 CodecPointer gzip_codec(int level);
-/// One LZ4 block after its decoded size in four bytes, as numcodecs has it.
+/// Only decodes: one LZ4 block after its decoded size in four bytes, as numcodecs has it.
 CodecPointer lz4_codec();
 
 struct BloscSettings {

@@ -26,13 +26,6 @@ class Crc32c final : public Codec {
     std::copy_n(from.data(), bytes, to.data());
     return bytes;
   }
-
-  [[nodiscard]] Index encode(ConstBytes from, Bytes to) const override {
-    std::copy_n(from.data(), from.size(), to.data());
-    boost::endian::store_little_u32(reinterpret_cast<unsigned char*>(&to[from.size()]),
-                                    crc32c(from));
-    return std::ssize(from) + kCrc32cBytes;
-  }
 };
 
 }  // namespace

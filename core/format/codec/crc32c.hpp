@@ -11,7 +11,7 @@ inline constexpr Index kCrc32cBytes = 4;
 /// `before` is the checksum of what precedes the bytes.
 std::uint32_t crc32c(ConstBytes bytes, std::uint32_t before = 0);
 
-/// Appends the checksum, little-endian.
+/// Only decodes: it checks and drops the little-endian checksum after the data.
 CodecPointer crc32c_codec();
 
 }  // namespace headrace

@@ -36,16 +36,6 @@ class Lz4 final : public Codec {
     if (made != bytes) throw Error(ErrorKind::input, "lz4: its data is wrong");
     return bytes;
   }
-
-  [[nodiscard]] Index encode(ConstBytes from, Bytes to) const override {
-    const Bytes block = to.subspan(kHeaderBytes);
-    const int made = LZ4_compress_default(reinterpret_cast<const char*>(from.data()),
-                                          reinterpret_cast<char*>(block.data()), clamped_size(from),
-                                          clamped_size(block));
-    if (made <= 0) throw Error(ErrorKind::output, "lz4 cannot compress {} bytes", from.size());
-    boost::endian::store_little_u32(reinterpret_cast<unsigned char*>(to.data()), from.size());
-    return kHeaderBytes + made;
-  }
 };
 
 }  // namespace
