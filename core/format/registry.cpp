@@ -167,6 +167,7 @@ const Format& identify(OutputSpec& spec) {
                 names_of(writes), format.title);
   }
   tidy(spec, format);
+  if (format.name == "zarr") split_zarr_member(spec);
   check_keys(spec, format, format.output_keys);
   return format;
 }

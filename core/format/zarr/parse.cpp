@@ -22,13 +22,15 @@ char separator_in(const Json& object, const char* key, const std::string& by_def
   return separator.front();
 }
 
+// Both name the type Chunking: after bare braces, g++ 12 would destroy its members twice on a
+// throw.
 Scheme parse_version_2(const Json& document) {
   const Json& dtype = required(document, "dtype");
   const auto encoding =
       dtype.is_string() ? parse_encoding(text_in(document, "dtype")) : std::nullopt;
   if (!encoding) throw unknown_dtype(dtype);
 
-  Scheme scheme{.chunking = {*encoding, extents_in(document, "shape")},
+  Scheme scheme{.chunking = Chunking{*encoding, extents_in(document, "shape")},
                 .separator = separator_in(document, "dimension_separator", ".")};
   Chunking& chunking = scheme.chunking;
   chunking.chunks = chunks_in(document, "chunks", chunking.shape);
@@ -66,7 +68,7 @@ Scheme parse_version_3(const Json& document) {
     throw bad_value("chunk_key_encoding", keys.name, "default or v2");
   }
 
-  Scheme scheme{.chunking = {{*dtype}, extents_in(document, "shape")},
+  Scheme scheme{.chunking = Chunking{{*dtype}, extents_in(document, "shape")},
                 .key_prefix = has_prefix ? "c" : "",
                 .separator = separator_in(*keys.settings, "separator", has_prefix ? "/" : ".")};
   Chunking& chunking = scheme.chunking;
