@@ -9,7 +9,7 @@ import tifffile
 
 from tiffs import assert_reads, assert_same, load, noise, read_failure, save, set_tag
 
-SHAPES = [(7,), (1, 1), (5, 1), (1, 6, 7), (6, 7, 1), (2, 1, 3, 6, 1, 7), (2, 2, 2, 2, 5, 6)]
+SHAPES = [(), (7,), (1, 1), (5, 1), (1, 6, 7), (6, 7, 1), (2, 1, 3, 6, 1, 7), (2, 2, 2, 2, 5, 6)]
 
 
 def write_each(path, arrays, **options):
@@ -29,7 +29,8 @@ def ome_xml(pixels, data):
 def test_tifffile_keeps_any_shape(client, tmp_path, compression):
     for shape in SHAPES:
         array = noise(shape)
-        assert_reads(client, save(tmp_path / "x.tif", array, compression=compression), array)
+        tifffile.imwrite(tmp_path / "x.tif", array, compression=compression)
+        assert_reads(client, tmp_path / "x.tif", array)
 
 
 def test_the_shape_may_follow_a_description_of_the_user(client, tmp_path):

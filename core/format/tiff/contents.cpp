@@ -24,7 +24,7 @@ Index piece_bytes(const Form& form, Index number) {
 Contents::Contents(std::shared_ptr<File> file) : file_(std::move(file)), source_(*file_) {
   const Index first = source_.first_directory();
   if (first == 0) throw Error(ErrorKind::input, "{} has no pages", path());
-  Directory directory(source_, first, 0, Directory::Tables::whole);
+  Directory directory(source_, first, 0, Directory::Tables::read);
   resolution_ = resolution_of(directory);
   do {
     pages_.push_back(survey(directory));
@@ -37,12 +37,12 @@ std::vector<std::string> Contents::descriptions(Index number) {
 
 Page Contents::subpage(Index number, Index sub) {
   const std::vector<Index> offsets =
-      Directory(source_, pages_[number].directory, number, Directory::Tables::on_demand)
+      Directory(source_, pages_[number].directory, number, Directory::Tables::skipped)
           .subdirectories();
   if (sub >= std::ssize(offsets)) {
     throw Error(ErrorKind::input, "{}: page {} lacks SubIFD {}", path(), number, sub);
   }
-  Directory directory(source_, offsets[sub], number, Directory::Tables::whole);
+  Directory directory(source_, offsets[sub], number, Directory::Tables::read);
   return survey(directory);
 }
 

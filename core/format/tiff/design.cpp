@@ -24,7 +24,7 @@ Error refusal(const NewArray& array, fmt::format_string<Args...> format, Args&&.
 }
 
 bool is_ome_name(const std::string& path) {
-  return std::ranges::any_of(std::array{".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf8"},
+  return std::ranges::any_of(std::array{".ome.tif", ".ome.tiff", ".ome.btf"},
                              [&](const char* end) { return boost::iends_with(path, end); });
 }
 

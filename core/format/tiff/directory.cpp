@@ -49,7 +49,7 @@ bool suits_predictor(const Form& form) {
 Directory::Directory(Source& source, Index offset, Index page, Tables tables)
     : source_(&source),
       page_(page),
-      handle_(source.beginning_at(offset), tables == Tables::whole ? "rmc" : "rmcO") {
+      handle_(source.beginning_at(offset), tables == Tables::read ? "rmc" : "rmcO") {
   check(handle_.get() != nullptr);
 }
 

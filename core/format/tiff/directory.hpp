@@ -35,7 +35,7 @@ struct Extent {
 /// The tags of one page, as libtiff reads them.
 class Directory {
  public:
-  enum class Tables : std::uint8_t { whole, on_demand };  // of the pieces' extents
+  enum class Tables : std::uint8_t { read, skipped };  // of the pieces' extents
 
   /// `page` is its number in messages.
   Directory(Source& source, Index offset, Index page, Tables tables);

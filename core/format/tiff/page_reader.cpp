@@ -25,6 +25,14 @@ void reverse_bits(Bytes bytes) {
 
 }  // namespace
 
+PageReader::Table::Table(const File& file, Index directory, std::uint16_t of_tiles,
+                         std::uint16_t of_strips)
+    : source_(file) {
+  std::vector<Source::Entry> found = source_.entries(directory, of_tiles);
+  if (found.empty()) found = source_.entries(directory, of_strips);
+  if (!found.empty()) entry_ = found.front();
+}
+
 PageReader::PageReader(const File& file, std::endian byte_order, ConstBytes fill,
                        const Needs& needs, Workspace workspace)
     : file_(&file),
@@ -35,7 +43,9 @@ PageReader::PageReader(const File& file, std::endian byte_order, ConstBytes fill
       row_(workspace.take(needs.row)) {}
 
 void PageReader::turn_to(const Page& page, Index number) {
-  if (&page != page_) directory_.reset();
+  if (&page == page_) return;
+  offsets_.reset();
+  directory_.reset();
   page_ = &page;
   number_ = number;
 }
@@ -67,15 +77,24 @@ void PageReader::read_rows(Index plane, Index first, Bytes to) {
 Directory& PageReader::directory() {
   if (directory_) return *directory_;
   directory_.emplace(source_.emplace(*file_), page_->directory, number_,
-                     Directory::Tables::on_demand);
+                     Directory::Tables::skipped);
   return *directory_;
 }
 
 Extent PageReader::extent(Index piece) {
   if (page_->is_one_run) return {page_->offset, page_->largest};
-  const Extent found = directory().extent(piece);
-  if (found.bytes <= page_->largest) return found;
-  throw Error(ErrorKind::input, "{} changed while the job ran", file_->path().string());
+  if (!offsets_) {
+    lengths_.emplace(*file_, page_->directory, TIFFTAG_TILEBYTECOUNTS, TIFFTAG_STRIPBYTECOUNTS);
+    offsets_.emplace(*file_, page_->directory, TIFFTAG_TILEOFFSETS, TIFFTAG_STRIPOFFSETS);
+  }
+  const Extent found{(*offsets_)[piece], (*lengths_)[piece]};
+  const bool is_as_surveyed =
+      found.bytes == 0 ? page_->empty_pieces > 0
+                       : found.offset > 0 && found.offset < file_->size() && found.bytes > 0 &&
+                             (found.bytes <= page_->largest || !page_->form->is_compressed());
+  if (is_as_surveyed) return found;
+  file_->check_unchanged();
+  throw damaged_piece(*file_, *page_->form, number_, piece, "its offset or its length is wrong");
 }
 
 void PageReader::read(Index piece, Index skipped, Index rows, Bytes to) {

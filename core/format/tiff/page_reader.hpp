@@ -31,6 +31,17 @@ class PageReader {
   void read_rows(Index plane, Index first, Bytes to);
 
  private:
+  /// The offsets or the lengths of a page's pieces. libtiff would hold all of them, in each thread.
+  class Table {
+   public:
+    Table(const File& file, Index directory, std::uint16_t of_tiles, std::uint16_t of_strips);
+    Index operator[](Index piece) { return source_.item(entry_, piece); }
+
+   private:
+    Source source_;
+    Source::Entry entry_;
+  };
+
   Directory& directory();
   Extent extent(Index piece);
   /// Reads `rows` rows of a piece, after `skipped`. `to` may have room for more.
@@ -46,8 +57,11 @@ class PageReader {
   Bytes row_;
   const Page* page_ = nullptr;
   Index number_ = 0;
+  // Of the page, once they are needed.
+  std::optional<Table> offsets_;
+  std::optional<Table> lengths_;
   std::optional<Source> source_;
-  std::optional<Directory> directory_;  // of the page, once it is needed
+  std::optional<Directory> directory_;
 };
 
 }  // namespace headrace::tiff

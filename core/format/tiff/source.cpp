@@ -10,6 +10,10 @@ namespace {
 /// Directories may share their values, so that a small file could take hours to go through.
 constexpr Index kMostRereading = 4 * kGiB;
 
+Index item_bytes(Index type) {
+  return type <= TIFF_IFD8 ? std::max(TIFFDataWidth(static_cast<TIFFDataType>(type)), 1) : 1;
+}
+
 }  // namespace
 
 Source::Source(const File& file) : file_(&file), allowance_(file.size() + kMostRereading) {
@@ -47,8 +51,12 @@ std::vector<Source::Entry> Source::entries(Index directory, std::uint16_t tag) {
   for (Index at = 0; at < std::ssize(table); at += entry_bytes) {
     const ConstBytes entry = ConstBytes(table).subspan(at);
     if (number_in(entry.first(2)) != tag) continue;
-    found.push_back({number_in(entry.subspan(2, 2)), number_in(entry.subspan(4, word_)),
-                     directory + count_bytes + at + 4 + word_});
+    const Index type = number_in(entry.subspan(2, 2));
+    const Index count = number_in(entry.subspan(4, word_));
+    const bool is_inline = count <= word_ / item_bytes(type);
+    found.push_back({type, count,
+                     is_inline ? directory + count_bytes + at + 4 + word_
+                               : number_in(entry.subspan(4 + word_, word_))});
   }
   return found;
 }
@@ -56,13 +64,12 @@ std::vector<Source::Entry> Source::entries(Index directory, std::uint16_t tag) {
 std::vector<std::string> Source::texts(Index directory, std::uint16_t tag) {
   constexpr std::size_t kMostRepeats = 2;
   std::vector<std::string> found;
-  for (const auto& [type, count, field] : entries(directory, tag)) {
+  for (const auto& [type, count, offset] : entries(directory, tag)) {
     if (type != TIFF_ASCII || found.size() == kMostRepeats) continue;
     if (count < 0 || count > kMaxTagBytes) {
       throw Error(ErrorKind::input, "{} has a text of {} bytes, past the limit of {}",
                   file_->path().string(), count, size_flag(kMaxTagBytes));
     }
-    const Index offset = count <= word_ ? field : number(field, word_);
     require(offset, count);
     std::string& text = found.emplace_back(count, '\0');
     read(offset, std::as_writable_bytes(std::span(text)));
@@ -73,9 +80,17 @@ std::vector<std::string> Source::texts(Index directory, std::uint16_t tag) {
 
 Index Source::integer(Index directory, std::uint16_t tag, Index otherwise) {
   const std::vector<Entry> found = entries(directory, tag);
-  if (found.empty()) return otherwise;
-  const Index bytes = TIFFDataWidth(static_cast<TIFFDataType>(found.front().type & 31));
-  return number(found.front().field, std::min(bytes, word_));
+  return found.empty() ? otherwise : item(found.front(), 0);
+}
+
+Index Source::item(const Entry& entry, Index index) {
+  if (index >= entry.count) {
+    throw Error(ErrorKind::input, "{} is damaged: a tag has {} values, and needs {}",
+                file_->path().string(), entry.count, index + 1);
+  }
+  const Index bytes = item_bytes(entry.type);
+  require(entry.offset, (index + 1) * bytes);
+  return number(entry.offset + (index * bytes), bytes);
 }
 
 void Source::require(Index offset, Index bytes) const {

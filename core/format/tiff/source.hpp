@@ -29,11 +29,13 @@ class Source {
   struct Entry {
     Index type = 0;
     Index count = 0;
-    Index field = 0;  // where the value lies, or its offset
+    Index offset = 0;  // of its values
   };
   [[nodiscard]] std::vector<Entry> entries(Index directory, std::uint16_t tag);
   [[nodiscard]] std::vector<std::string> texts(Index directory, std::uint16_t tag);
   [[nodiscard]] Index integer(Index directory, std::uint16_t tag, Index otherwise);
+  /// One of an entry's integers.
+  [[nodiscard]] Index item(const Entry& entry, Index index);
 
   /// Throws unless the file has these bytes.
   void require(Index offset, Index bytes) const;

@@ -9,7 +9,7 @@ Format tiff_format() {
   using namespace std::string_view_literals;
   return {.name = "tiff",
           .title = "TIFF",
-          .extensions = {".tif", ".tiff", ".btf", ".tf8"},
+          .extensions = {".tif", ".tiff", ".btf"},
           .magics = {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
           .input_keys = {"series", "missing"},
           .output_keys = {"compressor", "level", "chunks", "bigtiff", "imagej", "byte_order",
