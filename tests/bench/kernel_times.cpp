@@ -12,7 +12,7 @@
 
 #include "core/device/device.hpp"
 #include "core/engine/storage.hpp"
-#include "core/pipeline/pieces.hpp"
+#include "core/pipeline/block.hpp"
 #include "core/plan/estimate.hpp"
 #include "core/plan/fusion.hpp"
 #include "kernels/catalog.hpp"
@@ -44,8 +44,8 @@ std::vector<Root> roots_of(const CheckedJob& job) {
     const Layout layout = Layout::c_order(node->dtype, node->shape);
     roots.push_back({node, {{Stored::Kind::output, roots.size(), layout}}});
   };
-  for (const auto& result : job.results) add(result.node);
-  for (const Caution& caution : job.cautions) add(caution.flags);
+  for (const Node* result : job.typed->results) add(result);
+  for (const Caution& caution : job.planned.cautions) add(caution.flags);
   return roots;
 }
 
@@ -63,22 +63,30 @@ class Timer {
     const Memory lease = device_->allocate(sweep.estimate.device_bytes);
     ScheduledStep step = Schedule(sweep, {0}, lease.get()).next();
     for (const Transfer& load : step.loads) {
-      const Piece piece = Pieces(load, kMaxElements)[0];
-      std::vector<std::byte> bytes(piece.bytes);
-      piece.read(*storage_->array(*load.stored), bytes.data());
-      copy(piece.on_device, bytes.data(), piece.bytes);
+      const Block block = whole(load);
+      const Piece piece = block.piece(0);
+      std::vector<std::byte> bytes(piece.bytes());
+      block.read(piece, bytes.data());
+      copy(piece.on_device, bytes.data(), piece.bytes());
     }
     const double seconds = time(sweep, step.compute);
     for (const Transfer& store : step.stores) {
-      const Piece piece = Pieces(store, kMaxElements)[0];
-      std::vector<std::byte> bytes(piece.bytes);
-      copy(bytes.data(), piece.on_device, piece.bytes);
-      piece.write(*storage_->array(*store.stored), bytes.data());
+      const Block block = whole(store);
+      const Piece piece = block.piece(0);
+      std::vector<std::byte> bytes(piece.bytes());
+      copy(bytes.data(), piece.on_device, piece.bytes());
+      block.write(piece, bytes.data());
     }
     return seconds;
   }
 
  private:
+  /// The arrays are flat, and so need no memory for decoding.
+  [[nodiscard]] Block whole(const Transfer& transfer) const {
+    const BoxPart all{transfer.box, std::vector<Index>(transfer.box.size())};
+    return {transfer, *storage_->array(*transfer.stored), all, Lease(), kMaxElements};
+  }
+
   void copy(std::byte* to, const std::byte* from, Index bytes) {
     stream_->copy(to, from, bytes);
     stream_->record()->wait();
@@ -134,9 +142,9 @@ void time_kernels(const std::vector<std::string>& words) {
                       .operations_per_second = device->traits().operations_per_second};
   const Catalog catalog = make_catalog();
   const Files files({}, folder);
-  const CheckedJob job(job_of(folder, std::span(words).subspan(5)), files, catalog, limits,
-                       precisions.at(words[2]));
-  Storage storage(job, files, Scratch(files, folder, "timed"), "timed");
+  const Language language{&catalog, precisions.at(words[2]), limits.usable_bytes()};
+  CheckedJob job(job_of(folder, std::span(words).subspan(5)), files, language, limits);
+  Storage storage(job, job.destinations.create("timed"), Scratch(files, folder, "timed"));
   Timer timer(*device, catalog, storage, std::stoi(words[3]));
   double seconds = 0;
   for (auto& [sweep, level] : fuse(roots_of(job), limits)) {
