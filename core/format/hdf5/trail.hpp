@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/format/files.hpp"
+#include "core/format/hdf5/container.hpp"
+
+namespace headrace::hdf5 {
+
+/// A file or an object that is named, but is not there.
+struct Absent : Error {
+  using Error::Error;
+};
+
+/// Differs once a file has been changed or replaced.
+struct Version {
+  FileId id;
+  Index size = 0;
+  std::pair<Index, Index> modified;
+
+  explicit Version(const FileStatus& status)
+      : id(id_of(status)),
+        size(status.st_size),
+        modified(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) {}
+  bool operator==(const Version&) const = default;
+};
+
+/// Follows names from file to file, through `Files`, and remembers which files an input rests on.
+class Trail {
+ public:
+  explicit Trail(const Files& files) : files_(&files) {}
+
+  /// Throws if it has opened this path before, and found another file.
+  std::shared_ptr<File> open(const std::filesystem::path& path);
+  /// Where the file lies that an object names. Throws Absent.
+  [[nodiscard]] std::filesystem::path locate(const Object& naming, const std::string& file) const;
+  /// Follows soft and external links too. Throws Absent.
+  Object find(const Object& group, const std::string& name);
+
+  [[nodiscard]] std::vector<FileId> file_ids() const;
+  /// Checks those `held` open through their descriptors, and the others by name.
+  void check_unchanged(const std::vector<std::shared_ptr<File>>& held) const;
+
+ private:
+  Object walk(Object from, const std::string& name, int& links_left);
+  Object follow(const Object& group, const std::string& link, int& links_left);
+
+  const Files* files_;
+  std::map<std::string, Version> versions_;  // guarded by the Lock
+};
+
+}  // namespace headrace::hdf5
