@@ -33,7 +33,7 @@ template <unsigned kSide, std::uint8_t kMask>
 template <bool kEncode>
 void transpose_bits(const std::uint8_t* __restrict from, std::uint8_t* __restrict to,
                     Index groups) {
-#pragma GCC ivdep
+#pragma omp simd
   for (Index group = 0; group < groups; ++group) {
     const auto in_plane = [&](Index i) { return (group * kGroup) + i; };
     const auto in_rows = [&](Index i) { return (i * groups) + group; };

@@ -17,10 +17,11 @@ std::uint32_t checksum_of(ConstBytes data) {
   constexpr Index kWordsAtOnce = 256;  // whose weighted sum fits in 32 bits
   std::uint64_t first = 0;
   std::uint64_t second = 0;
-  for (; data.size() >= 2;) {
+  while (data.size() >= 2) {
     const auto count = static_cast<std::uint32_t>(std::min(kWordsAtOnce, std::ssize(data) / 2));
     std::uint32_t plain = 0;
     std::uint32_t weighted = 0;
+#pragma omp simd reduction(+ : plain, weighted)
     for (std::uint32_t i = 0; i < count; ++i) {
       std::uint16_t word = 0;
       std::memcpy(&word, data.data() + (Index{2} * i), sizeof word);

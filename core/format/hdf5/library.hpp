@@ -20,7 +20,8 @@ class Lock {
 /// Owns an identifier of any kind, or the -1 of a call that failed. It takes the lock to close it.
 class Handle {
  public:
-  explicit Handle(hid_t id = -1) : id_(id) {}
+  Handle() = default;
+  explicit Handle(hid_t id) : id_(id) {}
   Handle(const Handle& other);
   Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, -1)) {}
   Handle& operator=(Handle other) noexcept {
@@ -33,7 +34,7 @@ class Handle {
   hid_t operator*() const { return id_; }
 
  private:
-  hid_t id_;
+  hid_t id_ = -1;
 };
 
 /// The innermost reason why this thread's last call failed.
