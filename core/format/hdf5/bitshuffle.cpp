@@ -1,6 +1,7 @@
 // Each block holds the lowest bit of all its elements, then the next bit, and so on: a shuffle of
 // bytes, and then of the bits in each plane. Elements past the last multiple of 8 stay as they are.
 #include <array>
+#include <cstring>
 #include <vector>
 
 #include "core/format/codec/compressors.hpp"
@@ -17,35 +18,42 @@ constexpr Index kGroup = 8;
 /// Two blocks for each thread lie outside the host budget. Detectors write 8 to 16 KiB.
 constexpr Index kMostBlockBytes = 4 * kMiB;
 
+using Vector = std::uint64_t __attribute__((vector_size(16)));
+using Square = std::array<Vector, kGroup>;
+
 /// Exchanges the off-diagonal quarters of every square of 2 × kSide bits.
 template <unsigned kSide, std::uint8_t kMask>
-[[gnu::always_inline]] inline void exchange_quarters(std::array<std::uint8_t, kGroup>& rows) {
+[[gnu::always_inline]] inline void exchange_quarters(Square& rows) {
+  constexpr std::uint64_t kInEveryByte = 0x0101010101010101;
 #pragma GCC unroll 8
   for (unsigned row = 0; row < kGroup; ++row) {
     if ((row & kSide) != 0) continue;
-    const std::uint8_t differences = ((rows[row] >> kSide) ^ rows[row + kSide]) & kMask;
+    const Vector differences = ((rows[row] >> kSide) ^ rows[row + kSide]) & (kMask * kInEveryByte);
     rows[row + kSide] ^= differences;
     rows[row] ^= differences << kSide;
   }
 }
 
-/// Between a plane of 8 × `groups` bytes and 8 rows of their bits. Compilers vectorise it.
-template <bool kEncode>
-void transpose_bits(const std::uint8_t* __restrict from, std::uint8_t* __restrict to,
-                    Index groups) {
-#pragma omp simd
-  for (Index group = 0; group < groups; ++group) {
-    const auto in_plane = [&](Index i) { return (group * kGroup) + i; };
-    const auto in_rows = [&](Index i) { return (i * groups) + group; };
-    std::array<std::uint8_t, kGroup> square;
+[[gnu::always_inline]] inline void transpose_columns(const std::byte* from, std::byte* to,
+                                                     Index row_bytes, Index columns) {
+  Square rows{};
 #pragma GCC unroll 8
-    for (Index i = 0; i < kGroup; ++i) square[i] = from[kEncode ? in_plane(i) : in_rows(i)];
-    exchange_quarters<4, 0x0f>(square);
-    exchange_quarters<2, 0x33>(square);
-    exchange_quarters<1, 0x55>(square);
+  for (Index i = 0; i < kGroup; ++i) std::memcpy(&rows[i], from + (i * row_bytes), columns);
+  exchange_quarters<4, 0x0f>(rows);
+  exchange_quarters<2, 0x33>(rows);
+  exchange_quarters<1, 0x55>(rows);
 #pragma GCC unroll 8
-    for (Index i = 0; i < kGroup; ++i) to[kEncode ? in_rows(i) : in_plane(i)] = square[i];
-  }
+  for (Index i = 0; i < kGroup; ++i) std::memcpy(to + (i * row_bytes), &rows[i], columns);
+}
+
+/// In each column of 8 rows of bytes, bit j of row i becomes bit i of row j.
+void transpose_bits(ConstBytes from, Bytes to) {
+  constexpr Index kLanes = sizeof(Vector);
+  const Index row_bytes = std::ssize(from) / kGroup;
+  Index at = 0;
+  for (; at + kLanes <= row_bytes; at += kLanes)
+    transpose_columns(&from[at], &to[at], row_bytes, kLanes);
+  if (at < row_bytes) transpose_columns(&from[at], &to[at], row_bytes, row_bytes - at);
 }
 
 class Bitshuffle final : public Codec {
@@ -82,9 +90,8 @@ class Bitshuffle final : public Codec {
     }
     reader.require(block_bytes % (kGroup * size_) == 0 && to.size() % size_ == 0,
                    "its sizes do not suit its elements");
-    const Index done = for_each_block(to, block_bytes, [&](Bytes block, Bytes rows, Bytes planes) {
-      transpose<false>(expand(reader, rows), planes);
-      std::ignore = bytes_->decode(planes, block);
+    const Index done = for_each_block(to, block_bytes, [&](Bytes block, Bytes rows, Bytes spare) {
+      join_bits(expand(reader, rows), block, rows, spare);
     });
     std::ranges::copy(reader.take(std::ssize(to) - done), to.data() + done);
     return std::ssize(to);
@@ -96,9 +103,8 @@ class Bitshuffle final : public Codec {
     }
     BlockWriter writer(to, std::ssize(from), block_bytes_);
     const Index done =
-        for_each_block(from, block_bytes_, [&](ConstBytes block, Bytes rows, Bytes planes) {
-          std::ignore = bytes_->encode(block, planes);
-          transpose<true>(planes, rows);
+        for_each_block(from, block_bytes_, [&](ConstBytes block, Bytes rows, Bytes spare) {
+          split_bits(block, rows, spare);
           writer.block([&](Bytes room) {
             return compressor_ == Compressor::lz4 ? compress_lz4(rows, room)
                                                   : zstd_->encode(rows, room);
@@ -136,19 +142,30 @@ class Bitshuffle final : public Codec {
     return rows;
   }
 
-  template <bool kEncode>
-  void transpose(ConstBytes from, Bytes to) const {
-    const Index plane = std::ssize(from) / size_;
-    for (Index at = 0; at < std::ssize(from); at += plane) {
-      transpose_bits<kEncode>(reinterpret_cast<const std::uint8_t*>(&from[at]),
-                              reinterpret_cast<std::uint8_t*>(&to[at]), plane / kGroup);
+  void split_bits(ConstBytes block, Bytes rows, Bytes spare) const {
+    const Index plane = std::ssize(block) / size_;
+    std::ignore = bytes_->encode(block, rows);
+    for (Index at = 0; at < std::ssize(block); at += plane) {
+      std::ignore = groups_->encode(rows.subspan(at, plane), spare);
+      transpose_bits(spare.first(plane), rows.subspan(at));
     }
+  }
+
+  /// `rows` may be `planes`.
+  void join_bits(ConstBytes rows, Bytes block, Bytes planes, Bytes spare) const {
+    const Index plane = std::ssize(block) / size_;
+    for (Index at = 0; at < std::ssize(block); at += plane) {
+      transpose_bits(rows.subspan(at, plane), spare);
+      std::ignore = groups_->decode(spare.first(plane), planes.subspan(at));
+    }
+    std::ignore = bytes_->decode(planes, block);
   }
 
   Index size_;
   Index block_bytes_;
   Compressor compressor_;
   CodecPointer bytes_;
+  CodecPointer groups_ = shuffle_codec(kGroup);
   CodecPointer zstd_;
 };
 

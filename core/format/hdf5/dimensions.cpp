@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 
 #include "core/format/hdf5/attributes.hpp"
@@ -129,14 +130,14 @@ Index dimension_length(const Object& scale) {
   return length;
 }
 
-Shape netcdf_shape(const Object& dataset) {
+Shape netcdf_shape(const Object& dataset, KnownLengths& known) {
   Shape shape = extents_of(dataset);
   std::vector<Attachment> scales = scales_of(dataset);
   if (is_scale(dataset)) scales.push_back({dataset, 0});
   for (const auto& [scale, axis] : scales) {
-    if (is_unlimited(dataset, axis) && is_unlimited(scale, 0)) {
-      shape[axis] = std::max(shape[axis], dimension_length(scale));
-    }
+    if (scale.name.empty() || !is_unlimited(dataset, axis) || !is_unlimited(scale, 0)) continue;
+    if (!known.contains(scale.where())) known[scale.where()] = dimension_length(scale);
+    shape[axis] = std::max(shape[axis], known[scale.where()]);
   }
   return shape;
 }

@@ -2,7 +2,7 @@
 // it holds the coordinates, or is bare.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,7 +34,9 @@ std::string variable_name(std::string name);
 std::vector<std::string> dimension_names_of(const Object& dataset, std::size_t rank);
 /// An unlimited dimension is as long as the longest of its variables.
 Index dimension_length(const Object& scale);
+/// By a dimension's name, so that a listing does not find each again for every variable.
+using KnownLengths = std::map<std::string, Index>;
 /// The dataset's extents, grown to the lengths of its dimensions.
-Shape netcdf_shape(const Object& dataset);
+Shape netcdf_shape(const Object& dataset, KnownLengths& known);
 
 }  // namespace headrace::hdf5

@@ -15,7 +15,12 @@ Format completed(Format format) {
   format.open = [](const Files& files, const InputSpec& spec) {
     return hdf5::open_dataset(files, spec, kDialect);
   };
-  format.list = hdf5::list_datasets;
+  format.list = [](const Files& files, const InputSpec& spec) {
+    return std::optional(hdf5::list_arrays(files, spec, kDialect));
+  };
+  format.describe_all = [](const Files& files, const InputSpec& spec) {
+    return hdf5::describe_datasets(files, spec, kDialect);
+  };
   format.plan_file = [](const NewArray& array) { return hdf5::plan_single(array, kDialect); };
   // NOLINTNEXTLINE(performance-unnecessary-value-param): Format sets the signature.
   format.plan_output = [](const Files& files, std::vector<NewArray> arrays, bool overwrite) {

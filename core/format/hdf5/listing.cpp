@@ -20,10 +20,10 @@ class Survey {
     for (; !links_.empty(); links_.pop_front()) visit(root, links_.front(), links_.front());
   }
 
-  std::vector<std::string> names() && {
-    if (numeric_.size() == 1 && !has_unreadable_) return {first_numeric_};
-    std::ranges::sort(names_);
-    return std::move(names_);
+  Contents contents() && {
+    std::ranges::sort(contents_.datasets);
+    std::ranges::sort(contents_.arrays);
+    return std::move(contents_);
   }
 
  private:
@@ -51,32 +51,27 @@ class Survey {
       if (object.is_group()) enter(object, name);
       if (object.is_dataset() && !is_bare_dimension(object)) add(object, variable_name(name));
     } catch (const Error&) {  // opening the name gives the reason
-      names_.push_back(name);
-      has_unreadable_ = true;
+      contents_.datasets.push_back(name);
+      contents_.arrays.push_back(name);
     }
   }
 
   void add(const Object& dataset, const std::string& name) {
-    if (encoding_of(*dataset.own(H5Dget_type(*dataset)))) {
-      if (numeric_.empty()) first_numeric_ = name;
-      numeric_.insert(identity_of(dataset));
-    }
-    names_.push_back(name);
+    const bool is_numeric = encoding_of(*dataset.own(H5Dget_type(*dataset))).has_value();
+    if (is_numeric && numeric_.insert(identity_of(dataset)).second)
+      contents_.arrays.push_back(name);
+    contents_.datasets.push_back(name);
   }
 
   Trail* trail_;
   std::deque<std::string> links_;
   std::set<Identity> groups_;
   std::set<Identity> numeric_;
-  std::vector<std::string> names_;
-  std::string first_numeric_;
-  bool has_unreadable_ = false;
+  Contents contents_;
 };
 
 }  // namespace
 
-std::vector<std::string> list_arrays(Trail& trail, const Object& root) {
-  return Survey(trail, root).names();
-}
+Contents contents_of(Trail& trail, const Object& root) { return Survey(trail, root).contents(); }
 
 }  // namespace headrace::hdf5

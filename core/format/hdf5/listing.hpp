@@ -7,8 +7,12 @@
 
 namespace headrace::hdf5 {
 
-/// The names of the datasets, with those of links that lead nowhere or to something unreadable.
-/// Where all but one dataset are known not to be numeric, that one alone.
-std::vector<std::string> list_arrays(Trail& trail, const Object& root);
+/// Both lists have the links that lead nowhere, or to something unreadable.
+struct Contents {
+  std::vector<std::string> datasets;
+  std::vector<std::string> arrays;  // one name for each dataset that is numeric
+};
+
+Contents contents_of(Trail& trail, const Object& root);
 
 }  // namespace headrace::hdf5

@@ -1,9 +1,8 @@
 #include "core/format/hdf5/reader.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "core/format/container.hpp"
 #include "core/format/hdf5/dimensions.hpp"
 #include "core/format/hdf5/listing.hpp"
 #include "core/format/hdf5/virtual_dataset.hpp"
@@ -11,37 +10,14 @@
 namespace headrace::hdf5 {
 namespace {
 
-std::shared_ptr<Reading> reading_for(const Files& files, const InputSpec& spec) {
+Reading reading_for(const Files& files, const InputSpec& spec) {
   if (spec.missing && spec.missing != "fill" && spec.missing != "error") {
     throw Error(ErrorKind::invalid, "{}: missing is fill or error, not '{}'", spec.path,
                 *spec.missing);
   }
-  return std::make_shared<Reading>(Reading{.trail = Trail(files),
-                                           .refuses_unwritten = spec.missing == "error",
-                                           .fills_absent_sources = spec.missing == "fill"});
-}
-
-std::string choices_hint(const std::vector<std::string>& names) {
-  constexpr std::size_t kMostNamed = 30;
-  if (names.empty()) return "";
-  return fmt::format(". The file holds {}{}",
-                     fmt::join(std::span(names).first(std::min(names.size(), kMostNamed)), ", "),
-                     names.size() > kMostNamed ? ", ..." : "");
-}
-
-Object find_named(Trail& trail, const Object& root, const std::string& name) {
-  try {
-    Object object = trail.find(root, name);
-    if (object.is_group()) {
-      throw Absent(ErrorKind::input, "{} is a group, not an array", root.container->where(name));
-    }
-    if (!object.is_dataset() || !is_bare_dimension(object)) return object;
-    const Object group = object.parent();
-    const std::string namesake = std::string(kNamesakePrefix) + object.last_name();
-    return group.has_link(namesake) ? trail.find(group, namesake) : object;
-  } catch (const Absent& absent) {
-    throw Error(ErrorKind::input, "{}{}", absent.what(), choices_hint(list_arrays(trail, root)));
-  }
+  return {.trail = Trail(files),
+          .refuses_unwritten = spec.missing == "error",
+          .fills_absent_sources = spec.missing == "fill"};
 }
 
 /// xarray has no other way to keep bools in NetCDF.
@@ -50,47 +26,111 @@ void recognise_bools(Dataset& dataset, std::vector<Attribute>& attributes) {
   if (std::erase(attributes, bool_mark()) > 0) dataset.encoding.dtype = DType::boolean;
 }
 
+/// It holds the Lock for as long as it lasts.
+class Reader {
+ public:
+  Reader(const Files& files, const InputSpec& spec, Dialect assumed)
+      : start_(reading_for(files, spec)),
+        file_(start_.trail.open(spec.path)),
+        root_(Container::read(file_)),
+        dialect_(root_.has_attribute("_NCProperties") ? Dialect::netcdf : assumed) {}
+
+  [[nodiscard]] std::string format() const {
+    return dialect_ == Dialect::netcdf ? "netcdf" : "hdf5";
+  }
+
+  /// Named as the dialect's own tools name them.
+  [[nodiscard]] Contents contents() const {
+    Trail trail = start_.trail;
+    Contents contents = contents_of(trail, root_);
+    if (dialect_ == Dialect::netcdf) {
+      for (std::string& name : contents.datasets) name.erase(0, 1);
+      for (std::string& name : contents.arrays) name.erase(0, 1);
+    }
+    return contents;
+  }
+
+  /// Throws Absent.
+  Input open(const std::string& name) {
+    const auto reading = std::make_shared<Reading>(start_);
+    Dataset dataset(find(reading->trail, name));
+    const Object& object = dataset.object;
+    Metadata metadata{read_attributes(object, dialect_),
+                      dimension_names_of(object, dataset.shape.size())};
+    if (dialect_ == Dialect::netcdf) {
+      if (dataset.layout == H5D_CHUNKED) dataset.shape = netcdf_shape(object, lengths_);
+      recognise_bools(dataset, metadata.attributes);
+    }
+    std::vector<std::string> warnings;
+    const OpenArray opened = dataset.layout == H5D_VIRTUAL
+                                 ? open_virtual(dataset, reading, warnings)
+                                 : stored_array(dataset, reading);
+    const bool is_big = dataset.encoding.byte_order == std::endian::big;
+    return {.array = opened.array,
+            .description = {.format = format(),
+                            .dtype = dataset.encoding.dtype,
+                            .shape = opened.array->layout().shape,
+                            .byte_order = is_big ? "big" : "little",
+                            .chunks = opened.chunks,
+                            .codec = opened.codec,
+                            .metadata = std::move(metadata)},
+            .files = reading->trail.file_ids(),
+            .conclude = [reading, warnings, held = std::vector{file_, object.container->file()}] {
+              reading->trail.check_unchanged(held);
+              return warnings;
+            }};
+  }
+
+ private:
+  Object find(Trail& trail, const std::string& name) const {
+    Object object = trail.find(root_, name);
+    if (object.is_group()) {
+      throw Absent(ErrorKind::input, "{} is a group, not an array", root_.container->where(name));
+    }
+    if (!object.is_dataset() || !is_bare_dimension(object)) return object;
+    const Object group = object.parent();
+    const std::string namesake = std::string(kNamesakePrefix) + object.last_name();
+    return group.has_link(namesake) ? trail.find(group, namesake) : object;
+  }
+
+  Lock lock_;
+  Reading start_;
+  std::shared_ptr<File> file_;
+  Object root_;
+  Dialect dialect_;
+  KnownLengths lengths_;
+};
+
 }  // namespace
 
 Input open_dataset(const Files& files, const InputSpec& spec, Dialect assumed) {
-  const std::shared_ptr<Reading> reading = reading_for(files, spec);
-  const std::shared_ptr<File> file = reading->trail.open(spec.path);
-  const Lock lock;
-  const Object root = Container::read(file);
-  const Dialect dialect = root.has_attribute("_NCProperties") ? Dialect::netcdf : assumed;
-  Dataset dataset(find_named(reading->trail, root, spec.name.value_or("")));
-  const Object& object = dataset.object;
-
-  Metadata metadata{read_attributes(object, dialect),
-                    dimension_names_of(object, dataset.shape.size())};
-  if (dialect == Dialect::netcdf) {
-    if (dataset.layout == H5D_CHUNKED) dataset.shape = netcdf_shape(object);
-    recognise_bools(dataset, metadata.attributes);
+  Reader reader(files, spec, assumed);
+  const std::string name = spec.name.value_or("");
+  try {
+    return reader.open(name);
+  } catch (const Absent&) {
+    const std::vector<std::string> steps = steps_of(name);
+    Contents contents = reader.contents();
+    const bool is_broken_link =
+        std::ranges::any_of(contents.arrays, [&](const std::string& listed) {
+          const std::vector<std::string> start = steps_of(listed);
+          return std::ranges::mismatch(start, steps).in1 == start.end();
+        });
+    if (is_broken_link) throw;
+    throw no_such_array(spec.path, name, std::move(contents.arrays));
   }
-  std::vector<std::string> warnings;
-  const OpenArray opened = dataset.layout == H5D_VIRTUAL ? open_virtual(dataset, reading, warnings)
-                                                         : stored_array(dataset, reading);
-  return {.array = opened.array,
-          .description = {.format = dialect == Dialect::netcdf ? "netcdf" : "hdf5",
-                          .dtype = dataset.encoding.dtype,
-                          .shape = opened.array->layout().shape,
-                          .byte_order =
-                              dataset.encoding.byte_order == std::endian::big ? "big" : "little",
-                          .chunks = opened.chunks,
-                          .codec = opened.codec,
-                          .metadata = std::move(metadata)},
-          .files = reading->trail.file_ids(),
-          .conclude = [reading, warnings, held = std::vector{file, object.container->file()}] {
-            reading->trail.check_unchanged(held);
-            return warnings;
-          }};
 }
 
-std::optional<std::vector<std::string>> list_datasets(const Files& files, const InputSpec& spec) {
-  Trail trail(files);
-  const std::shared_ptr<File> file = trail.open(spec.path);
-  const Lock lock;
-  return list_arrays(trail, Container::read(file));
+std::vector<std::string> list_arrays(const Files& files, const InputSpec& spec, Dialect assumed) {
+  const Contents contents = Reader(files, spec, assumed).contents();
+  // Opening one that is not numeric says what it is.
+  return contents.arrays.empty() ? contents.datasets : contents.arrays;
+}
+
+Listing describe_datasets(const Files& files, const InputSpec& spec, Dialect assumed) {
+  Reader reader(files, spec, assumed);
+  return listing_of(reader.format(), reader.contents().datasets,
+                    [&](const std::string& name) { return reader.open(name); });
 }
 
 }  // namespace headrace::hdf5

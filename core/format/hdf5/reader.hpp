@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +10,7 @@ namespace headrace::hdf5 {
 
 /// `assumed` comes from the file's name. A file may still say that it is NetCDF.
 Input open_dataset(const Files& files, const InputSpec& spec, Dialect assumed);
-std::optional<std::vector<std::string>> list_datasets(const Files& files, const InputSpec& spec);
+std::vector<std::string> list_arrays(const Files& files, const InputSpec& spec, Dialect assumed);
+Listing describe_datasets(const Files& files, const InputSpec& spec, Dialect assumed);
 
 }  // namespace headrace::hdf5

@@ -94,7 +94,7 @@ std::optional<Encoding> compound_encoding(hid_t type) {
   return complex_of(type, *real);
 }
 
-std::string contents_of(hid_t type) {
+std::string kind_of_elements(hid_t type) {
   switch (H5Tget_class(type)) {
     case H5T_INTEGER:
     case H5T_FLOAT:
@@ -150,7 +150,7 @@ std::optional<Encoding> encoding_of(hid_t type) {
 Encoding encoding_of(const Object& dataset) {
   const Handle type = dataset.own(H5Dget_type(*dataset));
   if (const auto encoding = encoding_of(*type)) return *encoding;
-  throw Error(ErrorKind::input, "{} holds {}", dataset.where(), contents_of(*type));
+  throw Error(ErrorKind::input, "{} holds {}", dataset.where(), kind_of_elements(*type));
 }
 
 void convert(Encoding from, Encoding to, Index count, void* elements) {
