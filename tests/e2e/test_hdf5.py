@@ -1,5 +1,6 @@
 """Reading what h5py writes."""
 
+import ctypes
 import itertools
 import zlib
 
@@ -117,6 +118,18 @@ def test_a_chunk_may_skip_filters(client, path):
         dataset = file.create_dataset("x", data=values, chunks=(1, 50), compression=1, shuffle=True)
         dataset.id.write_direct_chunk((0, 0), values[2].tobytes(), filter_mask=0b11)
         dataset.id.write_direct_chunk((1, 0), zlib.compress(values[0].tobytes()), filter_mask=0b01)
+    assert_reads_as_h5py(client, path)
+
+
+def test_edge_chunks_may_be_stored_plain(client, path):
+    def prepare(properties):
+        properties.set_chunk((4, 4))
+        properties.set_deflate(1)
+        library, plain_edges = ctypes.CDLL(h5py.h5p.__file__), 2
+        assert library.H5Pset_chunk_opts(ctypes.c_int64(properties.id), plain_edges) == 0
+
+    with h5py.File(path, "w", libver="v110") as file:
+        create(file, "x", "i4", (8, 10), prepare)[...] = sample((8, 10), "i4")
     assert_reads_as_h5py(client, path)
 
 

@@ -96,7 +96,7 @@ def test_a_conversion_keeps_attributes_and_takes_more(client, tmp_path, path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("x", data=sample((2, 3), "i2")).attrs.update(kept, old=1)
         file["x"].dims[1].label = "column"
-    stated = {"tags": ["a", "b"], "long": "x" * 70_000, "steps": [1, 2.5], "word": "NaN"}
+    stated = {"tags": ["a", "b"], "long": "x" * 70_000, "steps": [1, 2.5], "none": []}
     attrs = {**stated, "old": None, "tree": {"a": [1]}, "_FillValue": -9}
     succeed(
         client,

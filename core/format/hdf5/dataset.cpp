@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "core/array/box_copy.hpp"
 #include "core/array/strided_copy.hpp"
@@ -153,7 +154,8 @@ OpenArray chunked(const Dataset& dataset, const Reading& reading) {
           .chunks = chunking.chunks,
           .has_plain_edges = (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) != 0,
           .refuses_unwritten = reading.refuses_unwritten});
-  return {chunked_array(chunking, std::move(store), false), chunking.chunks, codecs.names()};
+  return {chunked_array(chunking, std::move(store), false), chunking.chunks,
+          boost::replace_all_copy(codecs.names(), "zlib", "gzip")};  // as h5py calls it
 }
 
 }  // namespace
