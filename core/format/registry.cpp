@@ -139,8 +139,8 @@ const Format& output_format(const OutputSpec& spec) {
 
 void separate_name(const Files& files, InputSpec& spec) {
   split_name(spec, [&](const std::string& prefix) {
-    return format_by_extension(prefix) != nullptr ||
-           (!files.status(spec.path) && files.status(prefix));
+    const std::string whole = spec.path.substr(0, spec.path.find('/', prefix.size()));
+    return format_by_extension(prefix) != nullptr || (!files.status(whole) && files.status(prefix));
   });
 }
 

@@ -129,6 +129,22 @@ def test_what_exists_as_it_is_spelled_is_no_glob(client, tmp_path):
     assert "No such file" in refusal(client, tmp_path / "run[1]/a2.npy")
 
 
+def test_colons_in_a_folder_begin_no_name(client, tmp_path):
+    (tmp_path / "a").mkdir()
+    check(client, tmp_path, save_all(tmp_path / "a::b", [1, 2]), np.array([1, 2]))
+
+
+def test_tiles_do_not_open_every_file_for_a_few_bytes(client, tmp_path):
+    for number in range(200):
+        with (tmp_path / f"{number}.raw").open("wb") as sparse:
+            sparse.truncate(1 << 20)
+    source = {"path": tmp_path / "*.raw", "dtype": "uint8", "shape": [1024, 1024]}
+    job = {"inputs": {"x": source}, "compute": {"y": "sort(x, axis=0)"}}
+    job |= {"outputs": {"y": tmp_path / "y.npy"}, "options": {"chunk": "1MiB"}}
+    tile = client.call("plan", job=job)["passes"][0]["tile"]
+    assert tile[-2] * tile[-1] >= 64 << 10
+
+
 def test_a_list_keeps_its_order_and_may_hold_globs(client, tmp_path):
     array = sample((12, 3))
     folder = save_all(tmp_path / "in", array, "{}.npy").parent

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/format/many/member_cache.hpp"
+#include "core/format/many/member_cost.hpp"
 #include "core/format/many/survey.hpp"
 
 namespace headrace {

@@ -13,13 +13,6 @@
 
 namespace headrace {
 
-/// Opening a file costs about as much as moving this many of its bytes, so a smaller member is
-/// best moved whole.
-inline constexpr Index kSmallMemberBytes = 256 * kKiB;
-
-/// Enough for the threads that share a few members, and little of a process's 1,024 descriptors.
-inline constexpr Index kMembersKeptOpen = 16;
-
 /// Keeps few of many numbered files open. Threads share one that is open, and none waits while
 /// another opens or closes a different one.
 template <class Member>

@@ -3,27 +3,31 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/format/many/member_cost.hpp"
+
 namespace headrace {
 
 Layout series_layout(const Layout& member, Index count) {
   // So few may all be open at once, and may therefore be larger than a tile.
   constexpr Index kMostUnfinished = 128;
-  const bool is_small = member.bytes() <= kSmallMemberBytes;
-  const bool keeps_whole = !member.is_flat() && (is_small || count > kMostUnfinished);
-
-  Layout layout{.dtype = member.dtype,
-                .shape = {count},
-                .chunks = {1},
-                .workspace_bytes = member.workspace_bytes};
-  Shape whole{1};
-  for (Axis axis = 0; axis < member.shape.size(); ++axis) {
-    const Index extent = std::max<Index>(member.shape[axis], 1);
-    layout.shape.push_back(member.shape[axis]);
-    layout.chunks.push_back(member.is_flat() && is_small ? extent : member.chunk(axis));
-    whole.push_back(round_up(extent, layout.chunks.back()));
+  constexpr Index kWorthOpening = 256 * kKiB;  // modest, since every tile must hold as much
+  Layout layout = member;
+  if (member.is_flat()) {
+    layout.chunks = chunks_worth_opening(member, count, kWorthOpening);
+  } else {
+    layout.chunks.resize(member.shape.size(), 1);
   }
+  if (!member.is_flat() && count > kMostUnfinished) {
+    layout.shards = layout.chunks;
+    for (Axis axis = 0; axis < member.shape.size(); ++axis) {
+      layout.shards[axis] = round_up(std::max<Index>(member.shape[axis], 1), layout.chunks[axis]);
+    }
+  }
+  layout.shape.insert(layout.shape.begin(), count);
   layout.strides = c_strides(layout.shape);
-  if (keeps_whole || !member.shards.empty()) layout.shards = whole;
+  layout.offset = 0;
+  layout.chunks.insert(layout.chunks.begin(), 1);
+  if (!layout.shards.empty()) layout.shards.insert(layout.shards.begin(), 1);
   return layout;
 }
 

@@ -4,10 +4,9 @@
 #include <iterator>
 #include <limits>
 #include <numeric>
-#include <span>
 #include <utility>
 
-#include "core/format/many/member_cache.hpp"
+#include "core/format/many/member_cost.hpp"
 
 namespace headrace {
 namespace {
@@ -56,10 +55,10 @@ class Surveyor {
 
   Survey finish() && {
     std::vector<Index>& starts = survey_.starts;
-    const auto [shortest, longest] = std::ranges::minmax(std::span(starts).subspan(1));
+    const Index longest = std::ranges::max(starts);
     std::partial_sum(starts.begin(), starts.end(), starts.begin(),
                      [](Index a, Index b) { return std::min(a + b, kMaxElements + 1); });
-    lay_out(longest, shortest == longest);
+    lay_out(longest);
     describe();
     return std::move(survey_);
   }
@@ -102,11 +101,10 @@ class Surveyor {
     if (survey_.is_stacked) list.insert(list.begin(), std::move(item));
   }
 
-  void lay_out(Index longest, bool are_equal) {
+  void lay_out(Index longest) {
+    constexpr Index kWorthOpening = kMiB;  // takes about as long to read as a header to parse
     Shape shape = first_.shape;
     add_axis(shape, Index{1});
-    shape[survey_.axis] = longest;
-    const Shape largest = shape;
     shape[survey_.axis] = survey_.starts.back();
     try {
       check_shape(shape);
@@ -114,14 +112,10 @@ class Surveyor {
       throw Error(ErrorKind::input, "cannot join {}: {}", members_->title(), error.what());
     }
 
-    Shape chunks = chunks_.second;
-    chunks.resize(first_.shape.size(), 1);
+    Layout largest{first_.dtype, first_.shape, first_.strides, 0, chunks_.second};
+    if (!survey_.is_stacked) largest.shape[survey_.axis] = longest;
+    Shape chunks = chunks_worth_opening(largest, members_->count(), kWorthOpening);
     add_axis(chunks, Index{1});
-    const bool is_small = are_equal && volume(largest) * size_of(first_.dtype) <= kSmallMemberBytes;
-    for (Axis axis = 0; axis < shape.size(); ++axis) {
-      const Index whole = std::max<Index>(largest[axis], 1);
-      chunks[axis] = is_small ? whole : std::min(chunks[axis], whole);
-    }
     Strides strides = first_.strides;
     add_axis(strides, std::numeric_limits<Index>::max());
     survey_.layout = {.dtype = first_.dtype,
