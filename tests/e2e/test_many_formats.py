@@ -92,12 +92,23 @@ def test_a_series_from_tiles_that_cross_its_files(client, tmp_path, kind, shape)
 
 
 def test_compressed_files_outnumber_the_descriptors(tmp_path):
-    array = sample((520, 520, 130), "uint8")
-    target = {"path": tmp_path / "out/{}.tif", "compressor": "zstd"}
+    array = sample((64, 64, 200), "uint8")
+    target = {"path": tmp_path / "out/{}.h5::x", "compressor": "gzip", "chunks": [8, 64]}
     with Daemon(tmp_path) as daemon, daemon.connect() as client:
         resource.prlimit(daemon.worker_pid, resource.RLIMIT_NOFILE, (120, 120))
-        write(client, tmp_path, array, target, "x.T", chunk="4MiB")
-        check(client, tmp_path, tmp_path / "out/*.tif", array.T, chunk="4MiB")
+        write(client, tmp_path, array, target, "x.T", chunk="128KiB")
+        check(client, tmp_path, tmp_path / "out/*.h5", array.T, ["x.T"], chunk="128KiB")
+
+
+@pytest.mark.parametrize("extension", ["NPY", "TIF", "H5", "NC", "ZARR"])
+def test_any_spelling_of_a_path_goes_out_and_in(client, tmp_path, extension):
+    array = sample((2, 3, 5), "int16")
+    path = f"{tmp_path}/größe 数据.{extension}"
+    names = [""] if extension in ("NPY", "TIF") else ["::/é x", "::é x/", "::", ""]
+    write(client, tmp_path, array, f"{path}/{names[0]}")
+    for slash, name in itertools.product(("", "/"), names):
+        check(client, tmp_path, f"{path}{slash}{name}", array)
+        check(client, tmp_path, f"{tmp_path}/gr*.{extension}{slash}{name}", array[None])
 
 
 def test_a_series_cannot_be_zarr(client, tmp_path):

@@ -120,6 +120,17 @@ TEST_F(FormatsTest, RefusesArrayNamesAndOtherFormats) {
   EXPECT_THAT(opening(kSix, {"a.tif", "int16"}), fails(input, "TIFF"));
 }
 
+TEST_F(FormatsTest, RawStaysRawWhateverItBeginsWithOrIsCalled) {
+  for (const std::string_view start : {std::string_view("II*\0..", 6), {"\x89HDF\r\n\x1a\n"}}) {
+    for (const char* name : {"bare", "a.bin", "a.img", "a[1]*.raw", "a::b"}) {
+      EXPECT_EQ(open(start, {name, "uint8"}).description.shape, Shape{std::ssize(start)}) << name;
+    }
+    for (const char* name : {"a.tif", "a.h5", "a.fbin", "a.safetensors"}) {
+      EXPECT_EQ(open(start, {name, "uint8", {}, 0}).description.format, "raw") << name;
+    }
+  }
+}
+
 TEST_F(FormatsTest, ReadsRaw) {
   EXPECT_THAT(values_of(*open(kSix, {"a.raw", "int16"}).array), ElementsAre(1, 2, 3, 4, 5, 6));
   const Input opened = open(kSix, {"a.mrc", ">i2", Shape{2, -1}, 4, "F"});
