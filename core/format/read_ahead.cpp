@@ -8,6 +8,7 @@ namespace headrace {
 namespace {
 
 constexpr Index kLongestLead = 32 * kMiB;
+constexpr Index kZoneBytes = 2 * kMiB;       // no fault maps pages across a multiple of this
 constexpr Index kThreadSpread = 256 * kMiB;  // how far apart the readers of one streak may be
 
 }  // namespace
@@ -39,15 +40,6 @@ ReadAhead::~ReadAhead() {
   for (const Extent extent : borrowed_) drop_pages(descriptor_, extent);
 }
 
-void ReadAhead::need(Extent extent) {
-  const bool to_stay = may_stay(extent.bytes());
-  std::unique_lock lock(mutex_);
-  const Extent ahead = streak_.add(extent);
-  lock.unlock();
-  bring(extent, to_stay);
-  bring(ahead, to_stay);
-}
-
 bool ReadAhead::may_stay(Index bytes) {
   // Halos alone add less than a quarter.
   if ((requested_ += bytes) > size_ + (size_ / 4)) is_reused_ = true;
@@ -67,30 +59,52 @@ void ReadAhead::bring(Extent extent, bool to_stay) {
   const std::scoped_lock lock(mutex_);
   for (const Extent run : absent) {
     borrowed_.push_back(run);
-    ever_borrowed_ += run.bytes();
+    borrowed_bytes_ += run.bytes();
   }
 }
 
-ReadAhead::Reader::Reader(ReadAhead& file) : file_(&file) {
-  const std::scoped_lock lock(file.mutex_);
-  arrival_ = file.arrivals_.insert(file.ever_borrowed_);
+// A page that a reader has mapped cannot be dropped, and one that it has yet to reach would be read
+// again unnoticed.
+void ReadAhead::give_back(Extent extent) {
+  for (Index at = round_down(extent.begin, kZoneBytes); at < extent.end; at += kZoneBytes) {
+    const Extent part{std::max(extent.begin, at), std::min(extent.end, at + kZoneBytes)};
+    if (const auto zone = zones_.find(at); zone != zones_.end()) {
+      zone->second.overdue.push_back(part);
+    } else {
+      drop_pages(descriptor_, part);
+    }
+  }
 }
 
-// A reader may rely on what was fetched ahead before it came. A page still on its way looks absent
-// and is borrowed again, so the margin is several leads.
+void ReadAhead::Reader::need(Extent extent) {
+  const bool to_stay = file_->may_stay(extent.bytes());
+  std::unique_lock lock(file_->mutex_);
+  for (Index at = round_down(extent.begin, kZoneBytes); at < extent.end; at += kZoneBytes) {
+    if (!zones_.empty() && zones_.back() == at) continue;
+    zones_.push_back(at);
+    ++file_->zones_[at].readers;
+  }
+  const Extent ahead = file_->streak_.add(extent);
+  lock.unlock();
+  file_->bring(extent, to_stay);
+  file_->bring(ahead, to_stay);
+}
+
 ReadAhead::Reader::~Reader() {
   ReadAhead& file = *file_;
-  std::unique_lock lock(file.mutex_);
-  file.arrivals_.erase(arrival_);
-  const Index oldest = file.arrivals_.empty() ? file.ever_borrowed_ : *file.arrivals_.begin();
-  const Index limit = oldest - (4 * file.streak_.lead());
-  while (!file.borrowed_.empty() && file.ever_dropped_ + file.borrowed_.front().bytes() <= limit) {
-    const Extent extent = file.borrowed_.front();
+  const std::scoped_lock lock(file.mutex_);
+  for (const Index at : zones_) {
+    const auto zone = file.zones_.find(at);
+    if (--zone->second.readers > 0) continue;
+    for (const Extent extent : zone->second.overdue) drop_pages(file.descriptor_, extent);
+    file.zones_.erase(zone);
+  }
+  // What was fetched ahead must wait for its readers. A page still on its way looks absent and is
+  // borrowed again, so the margin is several leads.
+  while (file.borrowed_bytes_ > 4 * file.streak_.lead()) {
+    file.borrowed_bytes_ -= file.borrowed_.front().bytes();
+    file.give_back(file.borrowed_.front());
     file.borrowed_.pop_front();
-    file.ever_dropped_ += extent.bytes();
-    lock.unlock();
-    drop_pages(file.descriptor_, extent);
-    lock.lock();
   }
 }
 

@@ -2,8 +2,9 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
-#include <set>
+#include <vector>
 
 #include "core/format/page_cache.hpp"
 #include "core/format/residency.hpp"
@@ -18,17 +19,17 @@ class ReadAhead {
   /// Nothing that its thread needs is dropped while this lives.
   class Reader {
    public:
-    explicit Reader(ReadAhead& file);
+    explicit Reader(ReadAhead& file) : file_(&file) {}
     Reader(const Reader&) = delete;
     Reader& operator=(const Reader&) = delete;
     ~Reader();
 
     /// Starts bringing in an extent that is about to be read.
-    void need(Extent extent) const { file_->need(extent); }
+    void need(Extent extent);
 
    private:
     ReadAhead* file_;
-    std::multiset<Index>::iterator arrival_;
+    std::vector<Index> zones_;
   };
 
   ReadAhead(int descriptor, Index file_size, bool is_owner, CacheShare& share);
@@ -52,9 +53,15 @@ class ReadAhead {
     Extent add(Extent extent);
   };
 
-  void need(Extent extent);
+  /// A part of the file that is being read.
+  struct Zone {
+    int readers = 0;
+    std::vector<Extent> overdue;  // to be dropped when they have left
+  };
+
   [[nodiscard]] bool may_stay(Index bytes);
   void bring(Extent extent, bool to_stay);
+  void give_back(Extent extent);
 
   int descriptor_;
   Index size_;
@@ -66,9 +73,8 @@ class ReadAhead {
   std::mutex mutex_;
   Streak streak_;
   std::deque<Extent> borrowed_;
-  Index ever_borrowed_ = 0;
-  Index ever_dropped_ = 0;
-  std::multiset<Index> arrivals_;  // `ever_borrowed_`, as each present reader found it
+  Index borrowed_bytes_ = 0;
+  std::map<Index, Zone> zones_;  // by where they begin
 };
 
 }  // namespace headrace
