@@ -43,7 +43,10 @@ ReadAhead::~ReadAhead() {
 bool ReadAhead::may_stay(Index bytes) {
   // Halos alone add less than a quarter.
   if ((requested_ += bytes) > size_ + (size_ / 4)) is_reused_ = true;
-  return (is_reused_ && share_->admits_for_reuse(size_)) || share_->admit(size_, bytes);
+  if (!is_reused_ || !share_->admits_for_reuse(size_)) return share_->admit(size_, bytes);
+  borrowed_.clear();
+  borrowed_bytes_ = 0;
+  return true;
 }
 
 void ReadAhead::bring(Extent extent, bool to_stay) {
@@ -77,8 +80,8 @@ void ReadAhead::give_back(Extent extent) {
 }
 
 void ReadAhead::Reader::need(Extent extent) {
-  const bool to_stay = file_->may_stay(extent.bytes());
   std::unique_lock lock(file_->mutex_);
+  const bool to_stay = file_->may_stay(extent.bytes());
   for (Index at = round_down(extent.begin, kZoneBytes); at < extent.end; at += kZoneBytes) {
     if (!zones_.empty() && zones_.back() == at) continue;
     zones_.push_back(at);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -37,7 +36,7 @@ class ReadAhead {
   ReadAhead& operator=(const ReadAhead&) = delete;
   ~ReadAhead();
 
-  /// Only before the first read.
+  /// These two come before the first read.
   void resize(Index file_size) { size_ = file_size; }
   void expect_reuse() { is_reused_ = true; }
 
@@ -67,10 +66,10 @@ class ReadAhead {
   Index size_;
   CacheShare* share_;
   Residency residency_;
-  std::atomic<Index> requested_ = 0;
-  std::atomic<bool> is_reused_ = false;
 
   std::mutex mutex_;
+  Index requested_ = 0;
+  bool is_reused_ = false;
   Streak streak_;
   std::deque<Extent> borrowed_;
   Index borrowed_bytes_ = 0;
