@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
+#include "core/format/container.hpp"
 #include "core/format/zarr/attributes.hpp"
 #include "core/format/zarr/node.hpp"
 #include "core/format/zarr/parse.hpp"
@@ -18,21 +18,13 @@ namespace {
 namespace fs = std::filesystem;
 
 Error not_an_array(const Files& files, const InputSpec& spec) {
-  constexpr std::size_t kMostNamed = 30;
   const std::string name = spec.name.value_or("");
   const auto names = list_arrays(files, spec);
   if (!names) {
     return {ErrorKind::invalid, "{} is a single array, which has no name; leave out '::{}'",
             spec.path, name};
   }
-  return {ErrorKind::input,
-          "{} has no array '{}'. It holds {}{}",
-          spec.path,
-          name,
-          fmt::join(std::span(*names).first(std::min(names->size(), kMostNamed)), ", "),
-          names->empty()               ? "none"
-          : names->size() > kMostNamed ? ", ..."
-                                       : ""};
+  return no_such_array(spec.path, name, *names);
 }
 
 std::string codec_names(const Scheme& scheme, bool is_transposed) {

@@ -30,6 +30,20 @@ std::optional<int> stated_version(const std::vector<NewArray>& arrays) {
   return version;
 }
 
+/// A sync of the whole file system also waits for what every other program has written.
+constexpr Index kMostSyncedSingly = 32;
+
+void sync_each(const Files& files, const Folder& folder) {
+  for (const std::string& name : folder.names()) {
+    if (S_ISDIR(folder.status(name).value_or(FileStatus{}).st_mode)) {
+      sync_each(files, files.open_folder(folder.path() / name));
+    } else {
+      folder.open(name, folder.path() / name)->sync();
+    }
+  }
+  folder.sync();
+}
+
 class StoreOutput final : public Output {
  public:
   StoreOutput(const Files& files, std::vector<NewArray> arrays, bool overwrite)
@@ -82,8 +96,12 @@ class StoreOutput final : public Output {
     std::set<dev_t> synced;
     for (const Member& member : members_) {
       member.writer->check_complete();
-      const Folder& folder = member.writer->folder();
-      if (synced.insert(folder.file_system()).second) folder.sync_file_system();
+      const Folder folder = member.site.hidden_folder(work_id_);
+      if (member.design.scheme.file_count() <= kMostSyncedSingly) {
+        sync_each(*files_, folder);
+      } else if (synced.insert(folder.file_system()).second) {
+        folder.sync_file_system();
+      }
     }
   }
 

@@ -19,6 +19,16 @@ Index Sharding::entry_of(const Shape& position) const {
   return entry;
 }
 
+const Shape& Scheme::file_shape() const {
+  return shardings.empty() ? chunking.chunks : shardings.front().shape;
+}
+
+Index Scheme::file_count() const {
+  Shape counts = chunking.shape;
+  std::ranges::transform(counts, file_shape(), counts.begin(), ceil_div);
+  return volume(counts);
+}
+
 Shape Scheme::corner_of(const ChunkIndex& chunk) const {
   Shape corner = chunk;
   std::ranges::transform(chunk, chunking.chunks, corner.begin(), std::multiplies());
@@ -26,9 +36,8 @@ Shape Scheme::corner_of(const ChunkIndex& chunk) const {
 }
 
 std::string Scheme::key_of(const Shape& position) const {
-  const Shape& in_a_file = shardings.empty() ? chunking.chunks : shardings.front().shape;
   std::string key = key_prefix;
-  for (const Index number : cell_of(position, in_a_file)) {
+  for (const Index number : cell_of(position, file_shape())) {
     if (!key.empty()) key += separator;
     key += std::to_string(number);
   }

@@ -39,6 +39,9 @@ struct Scheme {
   std::string key_prefix;           // "c", or none
   char separator = '/';
 
+  /// Of what one file holds: a chunk, or a shard.
+  [[nodiscard]] const Shape& file_shape() const;
+  [[nodiscard]] Index file_count() const;
   /// The position of a chunk's first element.
   [[nodiscard]] Shape corner_of(const ChunkIndex& chunk) const;
   /// The file that holds the element at `position`: "c/0/12".

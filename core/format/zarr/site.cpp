@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "core/format/draft.hpp"
+#include "core/format/many/name_pattern.hpp"
 #include "core/format/zarr/consolidated.hpp"
-#include "core/format/zarr/zarr.hpp"
 
 namespace headrace::zarr {
 namespace {
@@ -27,6 +27,10 @@ void check_name(const std::string& name, const OutputSpec& spec) {
                                         kGroupFile, kAttributesFile, kConsolidatedFile};
   if (std::ranges::count(kReserved, name) > 0) {
     throw Error(ErrorKind::invalid, "{}: '{}' cannot name an array or a group", spec.path, name);
+  }
+  if (NamePattern::of(name)) {
+    throw Error(ErrorKind::invalid, "{}: Zarr is not written as a series, so '{}' cannot name it",
+                spec.path, name);
   }
 }
 
@@ -53,8 +57,7 @@ std::optional<Node> group_by_chance(const Files& files, const fs::path& path) {
 
 }  // namespace
 
-Site::Site(const Files& files, OutputSpec spec) : files_(&files) {
-  split_zarr_member(spec);
+Site::Site(const Files& files, const OutputSpec& spec) : files_(&files) {
   const Location store = files.locate_output(spec.path);
   steps_.push_back((store.folder.path() / store.name).lexically_normal());
   for (const fs::path& name : fs::path(spec.name.value_or("")).relative_path()) {
@@ -157,10 +160,14 @@ Folder Site::create(const std::string& work_id, int version) const {
                               existing ? (existing->st_mode & ACCESSPERMS) | S_IRWXU : ACCESSPERMS);
 }
 
+Folder Site::hidden_folder(const std::string& work_id) const {
+  const auto [outer, name] = hidden(work_id);
+  return files_->open_folder(outer.path() / name);
+}
+
 void Site::publish(const std::string& work_id, int version, const Documents& documents,
                    bool overwrite) const {
-  const Location draft = hidden(work_id);
-  const Folder folder = files_->open_folder(draft.folder.path() / draft.name);
+  const Folder folder = hidden_folder(work_id);
   for (std::size_t step = 0; step + 1 < steps_.size(); ++step) {
     if (node_at(*files_, steps_[step], path())) continue;
     const auto [outer, name] = files_->locate_output(steps_[step]);
@@ -176,7 +183,7 @@ void Site::publish(const std::string& work_id, int version, const Documents& doc
   for (const Group& group : groups()) {
     update_consolidated(*files_, group.path, version, path(), documents, work_id);
   }
-  draft.folder.remove(draft.name);
+  discard(work_id);
 }
 
 void Site::discard(const std::string& work_id) const {

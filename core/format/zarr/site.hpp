@@ -15,7 +15,7 @@ namespace headrace::zarr {
 /// other jobs may be adding to the same store.
 class Site {
  public:
-  Site(const Files& files, OutputSpec spec);
+  Site(const Files& files, const OutputSpec& spec);
 
   [[nodiscard]] const std::filesystem::path& path() const { return steps_.back(); }
   /// The path with no link in it.
@@ -31,6 +31,7 @@ class Site {
   /// Makes or joins the hidden folder of this work, with the metadata of any groups to come, and
   /// returns the array's folder in it.
   [[nodiscard]] Folder create(const std::string& work_id, int version) const;
+  [[nodiscard]] Folder hidden_folder(const std::string& work_id) const;
   /// Makes the missing groups, moves the array into place, and removes the hidden folder.
   void publish(const std::string& work_id, int version, const Documents& documents,
                bool overwrite) const;

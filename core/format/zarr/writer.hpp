@@ -21,7 +21,6 @@ class Writer final : public ChunkStore, public std::enable_shared_from_this<Writ
   /// Messages call the folder `shown`.
   Writer(const Files& files, Folder folder, Scheme scheme, std::filesystem::path shown);
 
-  [[nodiscard]] const Folder& folder() const { return folder_; }
   [[nodiscard]] std::shared_ptr<Array> array();
   /// Throws if a shard was begun and not ended.
   void check_complete() const;
