@@ -124,6 +124,13 @@ def test_results_of_every_kind_in_tiny_tiles(client, tmp_path):
         assert_same(by_tensorstore(outputs[name]["path"]), eval(expression, {"x": x}), name)
 
 
+def test_the_host_budget_covers_a_high_level_of_zstd(client, tmp_path):
+    np.save(tmp_path / "x.npy", sample((4, 6)))
+    output = {"path": tmp_path / "y.zarr", "chunks": [1024]}
+    assert "--host-memory" in failure_of(client, tmp_path / "x.npy", output | {"level": 19})
+    succeed(client, {"x": tmp_path / "x.npy"}, {"x": output | {"level": 7}})
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [

@@ -1,6 +1,7 @@
 #include "core/format/zarr/compressor.hpp"
 
 #include "core/format/codec/compressors.hpp"
+#include "core/format/codec/zstd_memory.hpp"
 
 namespace headrace::zarr {
 namespace {
@@ -20,11 +21,13 @@ Compressor named(const char* name, Json settings, CodecPointer codec, int versio
 
 /// Without a checksum, zstd lets most damage pass. Version 2 has no agreed way to mention one, and
 /// readers need none.
-Compressor zstd(const OutputSpec& spec, int version) {
+Compressor zstd(const OutputSpec& spec, int version, Index chunk_bytes) {
   const int level = level_of(spec, -100, 1, 22);
   Json settings{{"level", level}};
   if (version == 3) settings["checksum"] = true;
-  return named("zstd", settings, zstd_codec(level, true), version);
+  Compressor compressor = named("zstd", settings, zstd_codec(level, true), version);
+  compressor.own_bytes = zstd_encoder_bytes(level, chunk_bytes);
+  return compressor;
 }
 
 Compressor deflate(const char* name, CodecPointer (*make)(int), const OutputSpec& spec,
@@ -57,7 +60,7 @@ std::optional<Compressor> compressor_for(const NewArray& array, int version, Ind
     if (!spec.level) return std::nullopt;
     throw Error(ErrorKind::invalid, "{}: without a compressor there is no level", spec.path);
   }
-  if (name == "zstd") return zstd(spec, version);
+  if (name == "zstd") return zstd(spec, version, chunk_bytes);
   if (name == "gzip") return deflate("gzip", gzip_codec, spec, version);
   if (name == "zlib" && version == 2) return deflate("zlib", zlib_codec, spec, version);
 

@@ -10,7 +10,8 @@ namespace headrace::zarr {
 
 struct Compressor {
   CodecPointer codec;
-  Json json;  // as the version spells it
+  Json json;            // as the version spells it
+  Index own_bytes = 0;  // that it allocates for each chunk
 };
 
 /// As the keys `compressor` and `level` ask. Nothing for `none`.

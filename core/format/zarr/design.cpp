@@ -141,7 +141,8 @@ Scheme scheme_of(const Chunking& chunking, const std::optional<Compressor>& comp
                  int version) {
   Scheme scheme{.chunking = chunking,
                 .key_prefix = version == 3 ? "c" : "",
-                .separator = version == 3 ? '/' : '.'};
+                .separator = version == 3 ? '/' : '.',
+                .encoder_bytes = compressor ? compressor->own_bytes : 0};
   if (compressor) scheme.codecs = CodecChain({compressor->codec}, chunking.chunk_bytes());
   if (!chunking.shards.empty()) {
     scheme.shardings.push_back({chunking.shards, chunking.chunks, c_order(chunking.shape.size())});

@@ -38,6 +38,7 @@ struct Scheme {
   std::vector<Sharding> shardings;  // from the outermost
   std::string key_prefix;           // "c", or none
   char separator = '/';
+  Index encoder_bytes = 0;  // that the codecs allocate to write a chunk
 
   /// Of what one file holds: a chunk, or a shard.
   [[nodiscard]] const Shape& file_shape() const;

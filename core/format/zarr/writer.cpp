@@ -16,6 +16,10 @@ bool is_written_in_place(const Scheme& scheme) {
   return scheme.shardings.empty() && scheme.has_large_plain_chunks();
 }
 
+Index workspace_for(const Scheme& scheme) {
+  return scheme.codecs.workspace_bytes() + Workspace::room_for(scheme.encoder_bytes);
+}
+
 /// How many chunks of the element's shard lie within the array.
 Index chunks_in_shard(const Chunking& chunking, const Shape& position) {
   Index count = 1;
@@ -71,9 +75,8 @@ class Writer::Cursor final : public Access {
 };
 
 Layout Writer::layout_of(const Scheme& scheme) {
-  return is_written_in_place(scheme)
-             ? plain_chunks_layout(scheme.chunking, true)
-             : scheme.chunking.layout(true, scheme.codecs.workspace_bytes());
+  return is_written_in_place(scheme) ? plain_chunks_layout(scheme.chunking, true)
+                                     : scheme.chunking.layout(true, workspace_for(scheme));
 }
 
 Writer::Writer(const Files& files, Folder folder, Scheme scheme, std::filesystem::path shown)
@@ -100,6 +103,8 @@ void Writer::check_complete() const {
   throw Error(ErrorKind::internal, "only a part of the shard {} was written",
               (shown_ / begun_.begin()->first).string());
 }
+
+Index Writer::workspace_bytes() const { return workspace_for(scheme_); }
 
 std::unique_ptr<ChunkStore::Access> Writer::access(Workspace workspace) {
   return std::make_unique<Cursor>(*this, workspace);

@@ -25,7 +25,7 @@ class Writer final : public ChunkStore, public std::enable_shared_from_this<Writ
   /// Throws if a shard was begun and not ended.
   void check_complete() const;
 
-  [[nodiscard]] Index workspace_bytes() const override { return scheme_.codecs.workspace_bytes(); }
+  [[nodiscard]] Index workspace_bytes() const override;
   std::unique_ptr<Access> access(Workspace workspace) override;
 
  private:
