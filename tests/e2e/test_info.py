@@ -59,15 +59,15 @@ def test_a_container_lists_its_arrays_and_what_cannot_be_read(tmp_path):
         file["angle"] = 1.5
         file["table"] = np.zeros(2, [("a", "i4"), ("b", "f8")])
     arrays = headrace("info", tmp_path / "a.h5", "--json").json["arrays"]
-    assert arrays["entry/data"] == headrace("info", f"{tmp_path}/a.h5::entry/data", "--json").json
-    assert arrays["angle"]["shape"] == []
-    assert "not numeric" in arrays["table"]["error"]
+    assert arrays["/entry/data"] == headrace("info", f"{tmp_path}/a.h5::entry/data", "--json").json
+    assert arrays["/angle"]["shape"] == []
+    assert "not numeric" in arrays["/table"]["error"]
     assert set(lines_of(headrace("info", tmp_path / "a.h5").stdout)) >= {
         "hdf5 with 3 arrays",
-        "entry/data float32 (4, 6) (2, 3) gzip",
-        "angle float64 () none none",
+        "/entry/data float32 (4, 6) (2, 3) gzip",
+        "/angle float64 () none none",
         'units "counts"',
-        f"table: {arrays['table']['error']}",
+        f"/table: {arrays['/table']['error']}",
     }
 
 

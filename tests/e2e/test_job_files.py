@@ -181,7 +181,7 @@ def test_the_job_schema_and_the_daemon_agree(client: Client, tmp_path: Path) -> 
         (True, {"inputs": {"x": listed}}),
         (True, {"outputs": {"y": store | {"chunks": 1, "shards": [None], "compressor": None}}}),
         (True, {"outputs": {"y": store | {"compressor": "gzip", "level": 1}}}),
-        (True, {"outputs": {"y": store | {"dimension_names": [None]}}}),
+        (True, {"outputs": {"y": store | {"dimension_names": [None, "x"]}}}),
         (False, {"inputs": {"x": []}}),
         (False, {"inputs": {"x": listed | {"decode": True}}}),
         (False, {"outputs": {"y": store | {"compressor": True}}}),
