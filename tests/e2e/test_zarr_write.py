@@ -3,6 +3,7 @@
 import itertools
 
 import ml_dtypes
+import numcodecs
 import numpy as np
 import pytest
 import tensorstore as ts
@@ -63,6 +64,17 @@ def test_every_compressor(client, tmp_path):
         assert said == "()" if name == "none" else all(part in said for part in name.split("-"))
         assert (opened.nbytes_stored() < array.nbytes) == (name != "none")
         assert ("level=9" in said) == ("level" in keys)
+
+
+def test_skimming_leaves_chunks_about_as_small_as_zstd_makes_them(client, tmp_path):
+    random, count = np.random.default_rng(0), 1 << 19
+    noise = random.integers(64000, 64064, count, np.uint16)
+    phrases = random.choice(noise[:800].reshape(100, 8), count // 8).ravel()
+    half = np.concatenate([noise[: count // 2], phrases[: count // 2]])
+    arrays = [noise, phrases, half, np.resize(noise[:50_021], count)]
+    opened = check_writes(client, tmp_path, [(array, {"chunks": [-1]}) for array in arrays])
+    for ours, array in zip(opened, arrays, strict=True):
+        assert ours.nbytes_stored() < 1.1 * len(numcodecs.Zstd(1).encode(array)) + 1000
 
 
 def test_the_defaults(client, tmp_path):

@@ -45,18 +45,40 @@ class Zstd final : public Codec {
   }
 
   [[nodiscard]] Index encode(ConstBytes from, Bytes to) const override {
+    return compress(from, to, level_ == 1 && is_noise(from, to));
+  }
+
+ private:
+  /// Measurements shrink by the coding of single bytes, and zstd spends most of its time looking
+  /// for repeats that they lack. Samples tell whether skimming for those loses anything.
+  [[nodiscard]] bool is_noise(ConstBytes data, Bytes spare) const {
+    constexpr Index kSampleBytes = 32 * kKiB;
+    constexpr Index kWorthSampling = 16 * kSampleBytes;
+    const auto skims_well = [&](Index quarter) {
+      const ConstBytes sample = data.subspan(std::ssize(data) / 4 * quarter, kSampleBytes);
+      const Index thorough = compress(sample, spare, false);
+      return compress(sample, spare, true) <= thorough + (thorough / 50);
+    };
+    return std::ssize(data) >= kWorthSampling && skims_well(1) && skims_well(3);
+  }
+
+  [[nodiscard]] Index compress(ConstBytes from, Bytes to, bool skimming) const {
+    constexpr int kSkimmingStep = 62;
     auto& owner = thread_context<ZSTD_createCCtx, ZSTD_freeCCtx>();
     ZSTD_CCtx* context = owner.get();
-    ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level_);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, checksum_ ? 1 : 0);
+    if (skimming) {
+      ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, kSkimmingStep);
+      ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    }
     const std::size_t made =
         ZSTD_compress2(context, to.data(), to.size(), from.data(), from.size());
     if (ZSTD_sizeof_CCtx(context) > kMostKept) owner.reset();
     return checked(made, ErrorKind::output);
   }
 
- private:
   int level_;
   bool checksum_;
 };
