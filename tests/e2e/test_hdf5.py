@@ -235,6 +235,27 @@ def test_a_damaged_index_is_not_taken_for_unwritten_chunks(client, path):
     assert f"{path}::/x is damaged" in failure(client, summing(path))
 
 
+@pytest.mark.parametrize(("offset", "size"), [(8, 2**40), (24, 2**31), (48, 0)])
+def test_a_damaged_heap_neither_crashes_nor_hangs(client, path, offset, size):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("x", data=[1, 2]).attrs["units"] = "m"
+    with path.open("r+b") as raw:
+        raw.seek(path.read_bytes().index(b"GCOL") + offset)
+        raw.write(size.to_bytes(8, "little"))
+    assert f"{path} is damaged" in failure(client, summing(path))
+
+
+def test_the_newest_format_is_read_or_explained(client, path):
+    values = sample((4, 5))
+    with h5py.File(path, "w", libver="latest") as file:
+        file.attrs["done"] = True
+        file.create_dataset("plain", data=values).attrs["dark"] = False
+        file.create_dataset("packed", data=values, compression="gzip")
+    assert_reads(client, path.parent, [(f"{path}::plain", values)])
+    outcome = headrace("info", f"{path}::packed", status=None)
+    assert outcome.status == 0 or "libver='v110'" in outcome.stderr
+
+
 def test_a_short_file_is_an_error(client, path):
     with h5py.File(path, "w") as file:
         file["x"] = sample((100, 100))

@@ -31,6 +31,12 @@ herr_t collect_link([[maybe_unused]] hid_t group, const char* name, const H5L_in
   return H5_ITER_CONT;
 }
 
+std::size_t length_bytes(hid_t file) {
+  std::size_t bytes = 0;
+  H5Pget_sizes(*Handle(H5Fget_create_plist(file)), nullptr, &bytes);
+  return bytes;
+}
+
 }  // namespace
 
 Object Container::read(const std::shared_ptr<File>& file) {
@@ -41,9 +47,11 @@ Object Container::read(const std::shared_ptr<File>& file) {
   }
   const auto container =
       std::make_shared<Container>(file->path(), Medium{file, file->size()}, ErrorKind::input);
-  container->handle_ = Handle(container->medium_.attach(
-      [](const char* name, hid_t access) { return H5Fopen(name, H5F_ACC_RDONLY, access); }));
+  container->handle_ = Handle(attach(container->medium_, [](const char* name, hid_t access) {
+    return H5Fopen(name, H5F_ACC_RDONLY, access);
+  }));
   container->check(container->id() >= 0, "");
+  container->medium_->checks_heaps = length_bytes(container->id()) == 8;
   return Object{container}.root();
 }
 
@@ -52,7 +60,7 @@ Object Container::write(std::string path, Medium medium) {
   const bool is_new = medium.size == 0;
   const auto container =
       std::make_shared<Container>(std::move(path), std::move(medium), ErrorKind::output);
-  container->handle_ = Handle(container->medium_.attach([&](const char* name, hid_t access) {
+  container->handle_ = Handle(attach(container->medium_, [&](const char* name, hid_t access) {
     return is_new ? H5Fcreate(name, H5F_ACC_TRUNC, *creation, access)
                   : H5Fopen(name, H5F_ACC_RDWR, access);
   }));
@@ -65,17 +73,17 @@ std::string Container::where(const std::string& name) const {
 }
 
 void Container::check(bool succeeded, const std::string& name) const {
-  if (medium_.failure) std::rethrow_exception(medium_.failure);
+  if (medium_->failure) std::rethrow_exception(medium_->failure);
   if (succeeded) return;
   const std::string cause = last_failure();
   if (kind_ == ErrorKind::output) {
     throw Error(kind_, "cannot write {}: libhdf5 says: {}", where(name), cause);
   }
   if (cause.find("version") != std::string::npos) {
-    throw Error(kind_,
-                "{} is damaged, or else too new for libhdf5 {}.{}, which says: {}. If h5py wrote "
-                "it with libver='latest', use libver='v110'",
-                where(name), H5_VERS_MAJOR, H5_VERS_MINOR, cause);
+    throw TooNew(kind_,
+                 "{} is damaged, or else too new for libhdf5 {}.{}, which says: {}. If h5py wrote "
+                 "it with libver='latest', use libver='v110'",
+                 where(name), H5_VERS_MAJOR, H5_VERS_MINOR, cause);
   }
   throw Error(kind_, "{} is damaged or unfinished; libhdf5 says: {}", where(name), cause);
 }

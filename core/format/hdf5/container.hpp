@@ -10,6 +10,11 @@ namespace headrace::hdf5 {
 
 struct Object;
 
+/// Something in a file has a format version that this libhdf5 does not know.
+struct TooNew : Error {
+  using Error::Error;
+};
+
 /// A file that libhdf5 has open. Like all else here that calls the library, it needs the Lock.
 class Container {
  public:
@@ -19,12 +24,12 @@ class Container {
   static Object write(std::string path, Medium medium);
 
   Container(std::string path, Medium medium, ErrorKind kind)
-      : path_(std::move(path)), medium_(std::move(medium)), kind_(kind) {}
+      : path_(std::move(path)), medium_(std::make_shared<Medium>(std::move(medium))), kind_(kind) {}
 
   [[nodiscard]] hid_t id() const { return *handle_; }
   [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] const std::shared_ptr<File>& file() const { return medium_.file; }
-  [[nodiscard]] Extent& probe() { return medium_.probe; }
+  [[nodiscard]] const std::shared_ptr<File>& file() const { return medium_->file; }
+  [[nodiscard]] Extent& probe() { return medium_->probe; }
 
   /// "PATH::NAME".
   [[nodiscard]] std::string where(const std::string& name) const;
@@ -35,7 +40,7 @@ class Container {
 
  private:
   std::string path_;
-  Medium medium_;
+  std::shared_ptr<Medium> medium_;
   ErrorKind kind_;
   Handle handle_;
 };

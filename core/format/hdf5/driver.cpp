@@ -5,14 +5,16 @@
 #include <cstring>
 #include <limits>
 
+#include "core/format/hdf5/global_heap.hpp"
+
 namespace headrace::hdf5 {
 namespace {
 
 /// Set only while `attach` runs, so that a file which another one names finds nothing to open.
-Medium* attaching = nullptr;
+std::shared_ptr<Medium> attaching;
 
 struct OpenFile : H5FD_t {
-  Medium* medium = nullptr;
+  std::shared_ptr<Medium> medium;
   haddr_t allocated = 0;
 };
 
@@ -41,6 +43,13 @@ void read_patched(const Medium& medium, Index offset, Index bytes, char* to) {
   }
 }
 
+bool begins_damaged_heap(const Medium& medium, Extent extent, const void* data) {
+  constexpr std::string_view kMagic = "GCOL\x01";
+  return medium.checks_heaps &&
+         std::string_view(static_cast<const char*>(data), extent.bytes).starts_with(kMagic) &&
+         !is_sound_heap([&](Index bytes) { return medium.file->read(extent.offset, bytes); });
+}
+
 herr_t read(H5FD_t* file, H5FD_mem_t, hid_t, haddr_t address, std::size_t bytes, void* to) {
   Medium& medium = medium_of(file);
   const Extent extent{static_cast<Index>(address), static_cast<Index>(bytes)};
@@ -49,8 +58,13 @@ herr_t read(H5FD_t* file, H5FD_mem_t, hid_t, haddr_t address, std::size_t bytes,
     medium.probe = extent;
     return 0;
   }
-  return guarded(
-      medium, [&] { read_patched(medium, extent.offset, extent.bytes, static_cast<char*>(to)); });
+  return guarded(medium, [&] {
+    read_patched(medium, extent.offset, extent.bytes, static_cast<char*>(to));
+    if (begins_damaged_heap(medium, extent, to)) {
+      throw Error(ErrorKind::input, "{} is damaged: the sizes in its heap at byte {} are wrong",
+                  medium.file->path().string(), extent.offset);
+    }
+  });
 }
 
 // The library cannot close a file whose writes fail, so it is never told; `Container::check` is.
@@ -138,9 +152,9 @@ hid_t access_list() {
 
 }  // namespace
 
-hid_t Medium::attach(const std::function<hid_t(const char*, hid_t)>& open) {
+hid_t attach(std::shared_ptr<Medium> medium, const std::function<hid_t(const char*, hid_t)>& open) {
   static const hid_t kAccess = access_list();
-  attaching = this;
+  attaching = std::move(medium);
   const hid_t id = open("/file", kAccess);
   attaching = nullptr;
   return id;

@@ -27,9 +27,11 @@ struct Medium {
   /// That lets chunks move outside the lock.
   Extent probe;
   std::exception_ptr failure;
-
-  /// Calls H5Fopen or H5Fcreate through `open`, with a list of access properties that leads here.
-  hid_t attach(const std::function<hid_t(const char* name, hid_t access)>& open);
+  bool checks_heaps = false;
 };
+
+/// Calls H5Fopen or H5Fcreate through `open`, with a list of access properties that leads here.
+hid_t attach(std::shared_ptr<Medium> medium,
+             const std::function<hid_t(const char* name, hid_t access)>& open);
 
 }  // namespace headrace::hdf5

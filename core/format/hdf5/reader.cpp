@@ -33,7 +33,8 @@ class Reader {
       : start_(reading_for(files, spec)),
         file_(start_.trail.open(spec.path)),
         root_(Container::read(file_)),
-        dialect_(root_.has_attribute("_NCProperties") ? Dialect::netcdf : assumed) {}
+        dialect_(H5Aexists(*root_, "_NCProperties") > 0 ? Dialect::netcdf : assumed),
+        needs_attributes_(spec.decode == "cf") {}
 
   [[nodiscard]] std::string format() const {
     return dialect_ == Dialect::netcdf ? "netcdf" : "hdf5";
@@ -55,13 +56,12 @@ class Reader {
     const auto reading = std::make_shared<Reading>(start_);
     Dataset dataset(find(reading->trail, name));
     const Object& object = dataset.object;
-    Metadata metadata{read_attributes(object, dialect_),
-                      dimension_names_of(object, dataset.shape.size())};
+    std::vector<std::string> warnings;
+    Metadata metadata = metadata_of(dataset, warnings);
     if (dialect_ == Dialect::netcdf) {
       if (dataset.layout == H5D_CHUNKED) dataset.shape = netcdf_shape(object, lengths_);
       recognise_bools(dataset, metadata.attributes);
     }
-    std::vector<std::string> warnings;
     const OpenArray opened = dataset.layout == H5D_VIRTUAL
                                  ? open_virtual(dataset, reading, warnings)
                                  : stored_array(dataset, reading);
@@ -82,6 +82,17 @@ class Reader {
   }
 
  private:
+  Metadata metadata_of(const Dataset& dataset, std::vector<std::string>& warnings) const {
+    try {
+      return {read_attributes(dataset.object, dialect_),
+              dimension_names_of(dataset.object, dataset.shape.size())};
+    } catch (const TooNew& error) {
+      if (needs_attributes_) throw;
+      warnings.push_back(fmt::format("attributes are left out: {}", error.what()));
+      return {};
+    }
+  }
+
   Object find(Trail& trail, const std::string& name) const {
     Object object = trail.find(root_, name);
     if (object.is_group()) {
@@ -98,6 +109,7 @@ class Reader {
   std::shared_ptr<File> file_;
   Object root_;
   Dialect dialect_;
+  bool needs_attributes_;
   KnownLengths lengths_;
 };
 

@@ -108,12 +108,12 @@ class Resolver {
     if (target.size() != layout.shape.size() || (stated.source.open_axis() && !open)) {
       throw Error(ErrorKind::input, "{} is damaged: a mapping does not suit it", owner.where());
     }
-    if (open && !stated.source.open_axis()) {
-      add_series(owner, stated, std::move(target), layout);
-      return;
-    }
     try {
-      add_part(owner, stated, std::move(target), find(owner, stated, 0), layout);
+      if (open && !stated.source.open_axis()) {
+        add_series(owner, stated, std::move(target), layout);
+      } else {
+        add_part(owner, stated, std::move(target), find(owner, stated, 0), layout);
+      }
     } catch (const Absent& absent) {
       if (!reading_->fills_absent_sources) {
         throw Error(
@@ -135,6 +135,7 @@ class Resolver {
       try {
         add_part(owner, stated, target, find(owner, stated, number), layout);
       } catch (const Absent&) {
+        if (number == 0) throw;
         return;
       }
     }
