@@ -68,6 +68,7 @@ bool is_scale(const Object& dataset) {
 }
 
 bool is_bare_dimension(const Object& dataset) {
+  if (H5Aexists(*dataset, "NAME") <= 0) return false;  // also where attributes cannot be read
   const std::vector<std::string> names = read_texts(dataset, "NAME");
   return names.size() == 1 && names.front().starts_with(kBareMark);
 }
