@@ -141,3 +141,9 @@ def test_4_gib_needs_bigtiff(client, tmp_path):
     source = {"path": tmp_path / "x.raw", "dtype": "uint8", "shape": [-1, 2048, 2048]}
     message = failure(client, source, {"path": tmp_path / "y.tif", "bigtiff": False})
     assert "needs bigtiff" in message
+
+
+@pytest.mark.parametrize("keys", [{}, {"bigtiff": True}], ids=str)
+def test_a_small_file_is_bigtiff_only_if_asked(write, keys):
+    with tifffile.TiffFile(write(noise((2, 6, 7)), **keys)) as tiff:
+        assert tiff.is_bigtiff == bool(keys)
