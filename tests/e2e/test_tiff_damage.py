@@ -66,7 +66,7 @@ def test_a_damaged_strip(client, tmp_path, compression):
         ("ImageDescription", "ImageJ=1\nslices=-3", "slices is not a count"),
         ("ImageDescription", '{"shape": [1, 1, 1, 1, 1, 1, 1, 20, 30]}', "limit of 8"),
         ("ImageDescription", '{"shape": [4503599627370496, 20, 30]}', "limit of 2^54"),
-        ("ImageDescription", '{"shape": ' + "[" * 10**5 + "]" * 10**5 + "}", "nests past"),
+        ("ImageDescription", '{"shape": ' + "[" * 10**5 + "]" * 10**5 + "}", "nested past"),
     ],
     ids=itertools.count(),
 )

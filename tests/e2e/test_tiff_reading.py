@@ -138,8 +138,6 @@ def test_names_and_info(tmp_path):
         assert (info["format"], info["dtype"], info["shape"]) == ("tiff", "uint16", [5, 20, 40])
         assert (info["chunks"], info["codec"]) == ([1, 16, 32], "predictor, deflate")
         assert info["dimension_names"] == ["T", "Y", "X"]
-        assert info["attrs"] == {
-            **{"note": "µ", "gain": [1, 2], "gap": "NaN"},
-            **{"XResolution": 2.5, "YResolution": 4, "ResolutionUnit": 2},
-        }
+        scale = {"XResolution": 2.5, "YResolution": 4, "ResolutionUnit": 2}
+        assert info["attrs"] == {"note": "µ", "gain": [1, 2], "gap": "NaN", **scale}
         assert outcome.stderr == ""

@@ -38,6 +38,12 @@ def test_the_shape_may_follow_a_description_of_the_user(client, tmp_path):
     assert_reads(client, save(tmp_path / "x.tif", array, description="a sample"), array)
 
 
+def test_the_shape_as_old_versions_wrote_it(client, tmp_path):
+    array = noise((2, 5, 6, 7))
+    path = save(tmp_path / "x.tif", array, description="shape=(2,5,6,7)", metadata=None)
+    assert_reads(client, path, array)
+
+
 def test_one_directory_may_stand_for_all(client, tmp_path):
     arrays = [noise((2, 5, 6, 7)), noise((5, 6, 7), seed=1)]
     path = write_each(tmp_path / "x.tif", arrays, truncate=True)

@@ -13,7 +13,8 @@ namespace headrace::tiff {
 namespace {
 
 bool mentions(const std::string& text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](auto word) { return text.find(word) != text.npos; });
+  return std::ranges::any_of(words,
+                             [&](auto word) { return text.find(word) != std::string::npos; });
 }
 
 /// libtiff goes on without a tag that it cannot read, and pads a table that is too short.

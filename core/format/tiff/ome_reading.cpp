@@ -69,7 +69,7 @@ class Reader {
   /// The name of the file that holds the planes, unless it is this one.
   [[nodiscard]] std::optional<std::string> other_file(Node data) const {
     const Node uuid = child(data, "UUID");
-    const std::string name = uuid.attribute("FileName").value();
+    std::string name = uuid.attribute("FileName").value();
     if (uuid.empty() || uuid.child_value() == std::string_view(root_.attribute("UUID").value()) ||
         boost::iequals(name, contents_->file()->path().filename().string())) {
       return std::nullopt;

@@ -59,6 +59,7 @@ std::string codec_of(const Stack& stack) {
     if (page.form->is_compressed()) codings.emplace(page.form->predictor, page.form->compression);
   }
   std::vector<std::string> names;
+  names.reserve(codings.size());
   for (const auto& [predictor, compression] : codings) {
     names.push_back((predictor == PREDICTOR_NONE ? "" : "predictor, ") +
                     compression_name(compression));

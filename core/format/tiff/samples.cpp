@@ -149,8 +149,10 @@ void sum_byte_differences(const Geometry& geometry, Bytes rows, Bytes spare) {
 }
 
 void unpack(const Geometry& geometry, ConstBytes rows, Bytes to) {
-  if (geometry.dtype == DType::complex64) return widen<std::int16_t, float>(rows, to);
-  if (geometry.dtype == DType::complex128) return widen<std::int32_t, double>(rows, to);
+  if (kind_of(geometry.dtype) == Kind::complex) {
+    (geometry.bits == 32 ? widen<std::int16_t, float> : widen<std::int32_t, double>)(rows, to);
+    return;
+  }
   const Index count = geometry.row_elements();
   const Index row_bytes = geometry.stored_row_bytes();
   with_word(geometry.dtype, [&]<class Word>(Word) {

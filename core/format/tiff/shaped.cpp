@@ -1,18 +1,17 @@
 // tifffile describes each array in the first of its pages, as JSON: its shape, perhaps its axes,
 // and whatever else the user gave.
 #include <algorithm>
-#include <array>
-#include <nlohmann/json.hpp>
 
 #include "core/format/dense.hpp"
 #include "core/format/tiff/attributes.hpp"
 #include "core/format/tiff/flavours.hpp"
 #include "core/format/tiff/hyperstack.hpp"
+#include "core/format/zarr/json.hpp"
 
 namespace headrace::tiff {
 namespace {
 
-using Json = nlohmann::json;
+using zarr::Json;
 
 constexpr std::string_view kOldStart = "shape=(";
 
@@ -20,48 +19,19 @@ bool is_structural(std::string_view key) {
   return key == "shape" || key == "axes" || key == "truncated" || key == "dimension_names";
 }
 
-/// Python writes NaN and Infinity without quotes.
-std::string with_quoted_specials(std::string_view text) {
-  constexpr auto kSpecials = std::to_array<std::string_view>({"NaN", "Infinity", "-Infinity"});
-  std::string json;
-  bool in_string = false;
-  while (!text.empty()) {
-    const auto* special = std::ranges::find_if(
-        kSpecials, [&](std::string_view word) { return !in_string && text.starts_with(word); });
-    const bool is_special = special != kSpecials.end();
-    const std::string_view next = is_special ? *special : text.substr(0, text[0] == '\\' ? 2 : 1);
-    in_string ^= next == "\"";
-    json += is_special ? fmt::format("\"{}\"", next) : next;
-    text.remove_prefix(next.size());
-  }
-  return json;
-}
-
 Json parse(const std::string& path, const std::string& description) {
   constexpr Index kLongest = 16 * kMiB;
-  constexpr int kDeepest = 64;
   if (std::ssize(description) > kLongest) {
     throw Error(ErrorKind::input, "{}: its JSON description is past the limit of {}", path,
                 size_flag(kLongest));
   }
-  const std::string text =
-      description.starts_with(kOldStart)
-          ? fmt::format(R"({{"shape": [{}]}})",
-                        description.substr(kOldStart.size(), description.find_last_not_of(",)") +
-                                                                 1 - kOldStart.size()))
-          : with_quoted_specials(description);
-  // A parser that is given a callback takes quadratic time on lists of objects.
-  Json json = Json::parse(text, nullptr, false);
-  const auto check_depth = [&](const auto& self, const Json& value, int depth) -> void {
-    if (depth > kDeepest) {
-      throw Error(ErrorKind::input, "{}: its JSON description nests past the limit of {}", path,
-                  kDeepest);
-    }
-    if (!value.is_structured()) return;
-    for (const Json& item : value) self(self, item, depth + 1);
-  };
-  check_depth(check_depth, json, 0);
-  return json.is_object() ? std::move(json) : Json::object();
+  std::string text = description;
+  if (text.starts_with(kOldStart)) {
+    text.erase(text.find_last_not_of(",)") + 1);
+    text = fmt::format(R"({{"shape": [{}]}})", text.substr(kOldStart.size()));
+  }
+  return zarr::about("the description in " + path,
+                     [&] { return zarr::quoted(zarr::parse_json(text)); });
 }
 
 template <class Item>

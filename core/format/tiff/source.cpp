@@ -104,7 +104,8 @@ void Source::read(Index offset, Bytes to) {
   constexpr Index kWindowBytes = 4 * kKiB;
   const Index bytes = std::ssize(to);
   require(offset, bytes);
-  if ((allowance_ -= bytes) < 0) {
+  allowance_ -= bytes;
+  if (allowance_ < 0) {
     throw Error(ErrorKind::input, "{}: its directories repeat values past the limit of {}",
                 file_->path().string(), size_flag(kMostRereading));
   }
