@@ -6,7 +6,8 @@ headrace_library(graph graph LINK headrace_array)
 headrace_library(expr expr LINK headrace_graph)
 headrace_library(plan plan LINK headrace_graph)
 headrace_library(pipeline pipeline LINK headrace_plan headrace_device)
-headrace_library(engine engine LINK headrace_expr headrace_format headrace_pipeline)
+headrace_library(stream stream LINK headrace_format headrace_pipeline)
+headrace_library(engine engine LINK headrace_expr headrace_stream)
 
 # A format names the libraries that it needs.
 find_package(nlohmann_json REQUIRED)

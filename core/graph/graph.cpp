@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <set>
 
 #include "core/base/error.hpp"
+#include "core/graph/streams.hpp"
 
 namespace headrace {
 namespace {
@@ -62,12 +64,26 @@ std::size_t repeated_leaves(const Node* chain) {
   return leaves.size() - arrays.size();
 }
 
+/// `reshaped`, where the shape may leave out a partial last row.
+std::optional<Layout> reshaped_rows(Layout layout, Shape shape) {
+  if (volume(layout.shape) == volume(shape)) return reshaped(layout, shape);
+  // The strides are those of an array that goes on until its rows come out even.
+  Index& extent = *std::ranges::find_if(layout.shape, [](Index each) { return each > 1; });
+  const Index rows = shape.front();
+  const Index row = volume(shape) / rows;
+  extent = round_up(extent, row / std::gcd(row, volume(layout.shape) / extent));
+  shape.front() = volume(layout.shape) / row;
+  std::optional<Layout> longer = reshaped(layout, shape);
+  if (longer) longer->shape.front() = rows;
+  return longer;
+}
+
 /// The input that gives `leaf` in another shape through strides alone, if there is one.
 std::optional<Source> reshaped_source(const Node* leaf, const Shape& shape) {
   const auto* view = leaf->as<View>();
   const auto* source = (view != nullptr ? leaf->inputs[0] : leaf)->as<Source>();
   if (source == nullptr || !source->layout.is_flat()) return std::nullopt;
-  const auto layout = reshaped(
+  const auto layout = reshaped_rows(
       view != nullptr ? viewed(source->layout, view->map, leaf->shape) : source->layout, shape);
   if (!layout) return std::nullopt;
   return Source{source->input, *layout};
@@ -184,7 +200,8 @@ const Node* Graph::reshape(const Node* node, const Shape& shape) {
   check_shape(shape);
   if (volume(shape) == 0) return constant(node->dtype, {}, shape);
   if (const auto map = map_of_unit_axes(node->shape, shape)) return view(node, *map, shape);
-  return note_shuffle(regroup(node, shape), node);
+  // At another length of the stream, the same reshape may drop elements.
+  return reads_stream(node) ? regroup(node, shape) : note_shuffle(regroup(node, shape), node);
 }
 
 const Node* Graph::regroup(const Node* node, const Shape& shape) {
@@ -237,8 +254,10 @@ const Node* Graph::apply(std::shared_ptr<const Operator> op, std::vector<const N
 }
 
 void Graph::add_caution(Caution caution) {
-  if (std::ranges::count(cautions_, caution.flags, &Caution::flags) > 0) return;
-  cautions_.push_back(std::move(caution));
+  const auto is_same = [&](const Caution& other) {
+    return other.flags == caution.flags && other.text == caution.text;
+  };
+  if (std::ranges::none_of(cautions_, is_same)) cautions_.push_back(std::move(caution));
 }
 
 std::vector<Caution> Graph::cautions_for(std::vector<const Node*> results) const {

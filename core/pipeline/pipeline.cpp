@@ -30,7 +30,8 @@ bool lease_coding(const Coding& coding, Arena& arena, Run::Admission& admission)
 Pipeline::Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams)
     : device_bytes_(device_bytes), resources_(device, device_bytes, staging, streams) {}
 
-void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account) {
+void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
+                   std::optional<Leg> leg) {
   const auto after_completion = [this](const std::function<void()>& complete) {
     const std::scoped_lock lock(mutex_);
     complete();
@@ -38,8 +39,8 @@ void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, 
   };
   std::unique_lock lock(mutex_);
   std::optional<Run> run;
-  run.emplace(bound, segments, admit(*bound.sweep, account, lock), resources_, after_completion,
-              account.trace ? &*account.trace : nullptr);
+  run.emplace(bound, segments, leg, admit(*bound.sweep, account, lock), resources_,
+              after_completion, account.trace ? &*account.trace : nullptr);
   const auto entry = running_.insert(running_.end(), {&*run, &account});
   dispatch();
   changed_.wait(lock, [&] { return run->ended(); });
@@ -51,6 +52,17 @@ void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, 
   dispatch();
   changed_.notify_all();
   if (failure) std::rethrow_exception(failure);
+}
+
+Lease Pipeline::lend(Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  const Index half = round_up(resources_.staging.coding_bytes / 2, kBufferAlignment);
+  Lease lent = resources_.coding.lease(bytes, half);
+  return {lent.release(), [this, give_back = lent.get_deleter()](std::byte* memory) {
+            const std::scoped_lock relock(mutex_);
+            give_back(memory);
+            changed_.notify_all();
+          }};
 }
 
 // First come, first served, except that a later sweep may take the last share of the memory. A plan
@@ -67,7 +79,9 @@ Run::Admission Pipeline::admit(const Sweep& sweep, const Account& account,
     Lease fault = resources_.faults.lease(sizeof(const char*));
     Lease tiles = resources_.tiles.lease(sweep.estimate.device_bytes,
                                          place == waiting_.begin() ? 0 : last_share);
-    if (!fault || !tiles || !lease_coding(coding, resources_.coding, admission)) return false;
+    if (!fault || !tiles) return false;
+    // With nothing running, only what is lent is in the way, and that may never come back.
+    if (!lease_coding(coding, resources_.coding, admission)) return running_.empty();
     admission.tiles = std::move(tiles);
     admission.fault = std::move(fault);
     return true;
@@ -75,6 +89,11 @@ Run::Admission Pipeline::admit(const Sweep& sweep, const Account& account,
   waiting_.erase(place);
   changed_.notify_all();
   if (account.cancelled) throw cancellation();
+  if (!admission.fault) {
+    throw Error(ErrorKind::budget,
+                "this job's chunks need {} of --host-memory, which the buffers of pipes have taken",
+                size_flag(coding.least_bytes()));
+  }
 
   for (Index stream = 0; stream < sweep.streams; ++stream) {
     admission.lanes.push_back(&resources_.compute(next_lane_++));

@@ -26,7 +26,11 @@ class Pipeline {
   Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams);
 
   /// Waits for room on the device, and then until the segments are done. Throws the first failure.
-  void run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account);
+  void run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
+           std::optional<Leg> leg = {});
+  /// Host memory to keep between runs, or null if there is none now. It comes from the upper half
+  /// of that for coding, so the runs of other jobs always have the rest.
+  Lease lend(Index bytes);
   /// Fails the account's runs, now and later.
   void cancel(Account& account);
   void check_not_cancelled(const Account& account) const;

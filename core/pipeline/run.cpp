@@ -18,15 +18,16 @@ Index sum(const Counts& counts) {
 
 }  // namespace
 
-Run::Run(const BoundSweep& bound, const std::vector<Index>& segments, Admission admission,
-         Resources& resources, Dispatch dispatch, std::vector<TimedSpan>* trace)
+Run::Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optional<Leg> leg,
+         Admission admission, Resources& resources, Dispatch dispatch,
+         std::vector<TimedSpan>* trace)
     : bound_(&bound),
       admission_(std::move(admission)),
       resources_(&resources),
       dispatch_(std::move(dispatch)),
       trace_(trace),
       fault_(std::construct_at(reinterpret_cast<const char**>(admission_.fault.get()))),
-      schedule_(*bound.sweep, segments, admission_.tiles.get()),
+      schedule_(*bound.sweep, segments, admission_.tiles.get(), leg),
       loads_(kLoads, resources.uploads, resources.staging, bound.sweep->buffers,
              admission_.decoding),
       stores_(kStores, resources.downloads, resources.staging, bound.sweep->buffers,

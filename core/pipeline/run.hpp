@@ -28,8 +28,8 @@ class Run {
   };
 
   /// `trace`, if there is one, takes the spans.
-  Run(const BoundSweep& bound, const std::vector<Index>& segments, Admission admission,
-      Resources& resources, Dispatch dispatch, std::vector<TimedSpan>* trace);
+  Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optional<Leg> leg,
+      Admission admission, Resources& resources, Dispatch dispatch, std::vector<TimedSpan>* trace);
 
   /// Each issues at most one operation, so that runs take turns, and says whether it did.
   bool issue(Stage stage);

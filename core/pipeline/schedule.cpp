@@ -33,10 +33,12 @@ TileView view_of(const TileUse& use, const Box& grid_box, const Tile& tile, cons
 
 }  // namespace
 
-Schedule::Schedule(const Sweep& sweep, std::vector<Index> segments, std::byte* lease)
+Schedule::Schedule(const Sweep& sweep, std::vector<Index> segments, std::byte* lease,
+                   std::optional<Leg> leg)
     : sweep_(&sweep),
       segments_(std::move(segments)),
       lease_(lease),
+      leg_(leg),
       hazards_(kFirstCompute + sweep.streams),
       residents_(sweep.tiles.size()) {
   enter_segment();
@@ -46,6 +48,11 @@ ScheduledStep Schedule::next() {
   Box grid_box;
   for (Axis loop = 0; loop < position_.size(); ++loop) {
     grid_box.push_back(sweep_->tiling.range(loop, position_[loop]));
+  }
+  if (leg_) {
+    const Index tile = sweep_->tiling.tile[leg_->loop];
+    const Index before = position_[leg_->loop] * tile;
+    grid_box[leg_->loop] = {leg_->range.start + before, std::min(tile, leg_->range.count - before)};
   }
 
   ScheduledStep step{.compute = {hazards_.next_turn(kFirstCompute + (steps_ % sweep_->streams))}};
@@ -79,6 +86,8 @@ void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& 
     launch.state = state_of(task);
     launch.first = fold_is_at(task, first_);
     launch.last = fold_is_at(task, last_) && !task.partial_states;
+    if (launch.first && task.partial_states && leg_ && leg_->resumes)
+      load_state(task, launch, step);
     hazards_.writes(turn, launch.state);
     residents_[task.result].box.reset();
   }
@@ -100,6 +109,22 @@ void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& 
   step.compute.launches.emplace_back(number, std::move(launch));
 }
 
+void Schedule::load_state(const Task& task, Launch& launch, ScheduledStep& step) {
+  static const Region kUnwrapped(kMaxRank + 2);
+  const Box box = state_box(task, launch.result.box);
+  Transfer load{hazards_.next_turn(kLoads), &*task.partial_states, &kUnwrapped, box,
+                c_order(box.size()),        launch.state};
+  hazards_.writes(load.turn, load.data);
+  step.loads.push_back(std::move(load));
+  launch.first = false;
+}
+
+Box Schedule::state_box(const Task& task, Box result) const {
+  result.insert(result.begin(), {segments_[segment_], 1});
+  result.push_back({0, task.partial_states->layout.shape.back()});
+  return result;
+}
+
 void Schedule::add_stores(const Task& task, const Launch& launch, ScheduledStep& step) {
   const auto store = [&](const Stored& stored, const Box& box, std::byte* data) {
     Transfer transfer{hazards_.next_turn(kStores), &stored, nullptr, box,
@@ -112,10 +137,7 @@ void Schedule::add_stores(const Task& task, const Launch& launch, ScheduledStep&
       store(destination, launch.result.box, launch.result.data);
     }
   } else if (task.partial_states && fold_is_at(task, last_)) {
-    Box box = launch.result.box;
-    box.insert(box.begin(), {segments_[segment_], 1});
-    box.push_back({0, task.partial_states->layout.shape.back()});
-    store(*task.partial_states, box, launch.state);
+    store(*task.partial_states, state_box(task, launch.result.box), launch.state);
   }
 }
 
@@ -153,7 +175,9 @@ void Schedule::enter_segment() {
   first_.assign(tiling.grid.size(), 0);
   last_.clear();
   for (Axis loop = 0; loop < first_.size(); ++loop) last_.push_back(tiling.count(loop) - 1);
-  if (const auto outer = tiling.outer_loop()) {
+  if (leg_) {
+    last_[leg_->loop] = (leg_->range.count - 1) / tiling.tile[leg_->loop];
+  } else if (const auto outer = tiling.outer_loop()) {
     const Index segment = segments_[segment_];
     first_[*outer] = tiling.count(*outer) * segment / sweep_->segments;
     last_[*outer] = (tiling.count(*outer) * (segment + 1) / sweep_->segments) - 1;

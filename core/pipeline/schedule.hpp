@@ -32,11 +32,20 @@ struct ScheduledStep {
   std::vector<Transfer> stores;
 };
 
+/// The part of a segment that covers a range of one loop, which need not be whole tiles. Folds
+/// along that loop leave their states in storage.
+struct Leg {
+  Axis loop = 0;
+  Range range;
+  bool resumes = false;  // from the states that the leg before it left
+};
+
 /// Turns segments of a sweep into operations on the memory at `lease`, a step at a time. It only
 /// describes them, and touches neither memory nor a device.
 class Schedule {
  public:
-  Schedule(const Sweep& sweep, std::vector<Index> segments, std::byte* lease);
+  Schedule(const Sweep& sweep, std::vector<Index> segments, std::byte* lease,
+           std::optional<Leg> leg = {});
 
   [[nodiscard]] bool done() const { return segment_ == segments_.size(); }
   ScheduledStep next();
@@ -54,6 +63,8 @@ class Schedule {
   /// Moves the tile to its next slot, unless the newest already holds this box.
   bool renew(std::size_t tile, const Box& box);
   void add_task(std::size_t number, const Box& grid_box, ScheduledStep& step);
+  void load_state(const Task& task, Launch& launch, ScheduledStep& step);
+  [[nodiscard]] Box state_box(const Task& task, Box result) const;
   void add_stores(const Task& task, const Launch& launch, ScheduledStep& step);
   [[nodiscard]] bool fold_is_at(const Task& task, const std::vector<Index>& edge) const;
   [[nodiscard]] std::byte* state_of(const Task& task) const;
@@ -62,6 +73,7 @@ class Schedule {
   const Sweep* sweep_;
   std::vector<Index> segments_;
   std::byte* lease_;
+  std::optional<Leg> leg_;
   Hazards hazards_;
   std::vector<Resident> residents_;
   std::size_t segment_ = 0;

@@ -88,6 +88,11 @@ class Fusion {
   /// With nothing fused, which needs the least memory.
   Outline smallest() { return outline({candidates_.begin(), candidates_.end()}); }
 
+  [[nodiscard]] FusedSweep fused(const Sweep& sweep, std::size_t level) const {
+    const auto& [roots, stored] = origins_.at(&sweep);
+    return {sweep, level, roots, stored};
+  }
+
  private:
   /// Bounds the time of planning by a count, so that every worker still makes the same plan.
   [[nodiscard]] bool is_spent() const { return tiles_tried_ > 5000; }
@@ -197,6 +202,7 @@ class Fusion {
     if (is_new) {
       entry->second = best_sweep(roots, stored);
       tiles_tried_ += entry->second ? entry->second->tiles.size() : kMaxSweepTiles;
+      origins_[entry->second.get()] = {std::move(roots), std::move(stored)};
     }
     return entry->second;
   }
@@ -249,6 +255,7 @@ class Fusion {
   std::vector<const Node*> candidates_;
   std::map<const Node*, std::vector<Stored>, ById> outputs_;
   std::map<std::vector<const Node*>, std::shared_ptr<const Sweep>> sweeps_;
+  std::map<const Sweep*, std::pair<std::vector<Root>, StoredNodes>> origins_;
   std::set<const Node*> read_back_;  // in the outline being made
   std::size_t tiles_tried_ = 0;
 };
@@ -267,7 +274,7 @@ std::vector<FusedSweep> fuse(const std::vector<Root>& outputs, const Limits& lim
   }
   std::vector<FusedSweep> sweeps;
   sweeps.reserve(outline.sweeps.size());
-  for (const auto& [level, sweep] : outline.sweeps) sweeps.push_back({*sweep, level});
+  for (const auto& [level, sweep] : outline.sweeps) sweeps.push_back(fusion.fused(*sweep, level));
   return sweeps;
 }
 

@@ -9,6 +9,9 @@ namespace headrace {
 struct FusedSweep {
   Sweep sweep;
   std::size_t level = 0;  // how many sweeps must come before it, one after another
+  // What it was lowered from.
+  std::vector<Root> roots;
+  StoredNodes stored;
 };
 
 /// Decides which operators fuse with their consumers and which leave their result in a temporary,

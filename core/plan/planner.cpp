@@ -5,12 +5,11 @@
 #include <utility>
 
 #include "core/plan/fusion.hpp"
+#include "core/plan/merge.hpp"
 #include "core/plan/tiling.hpp"
 
 namespace headrace {
 namespace {
-
-constexpr Index kWordBytes = 4;
 
 double moved_bytes(const Sweep& sweep) {
   return sweep.estimate.read_bytes + sweep.estimate.written_bytes;
@@ -88,7 +87,8 @@ class Planner {
     std::ranges::stable_sort(sweeps, {}, [](const FusedSweep& fused) {
       return std::pair{fused.level, moved_bytes(fused.sweep) * (fused.level == 0 ? -1 : 1)};
     });
-    for (auto& [sweep, level] : sweeps) {
+    for (FusedSweep& fused : sweeps) {
+      Sweep& sweep = fused.sweep;
       sweep.segments = 1;
       if (!plan_.passes.empty() && is_minor(sweep)) {
         plan_.passes.back().closing.push_back(std::move(sweep));
@@ -114,43 +114,11 @@ class Planner {
     split.sweep.segments = segments_for(split.sweep);
     for (Task& task : split.sweep.tasks) {
       if (split.sweep.segments == 1 || !spans_segments(split.sweep, task)) continue;
-      split.closing.push_back(merge_of(task, split.sweep));
+      split.closing.push_back(merge_of(task, split.sweep, next_states_++, *limits_));
     }
     const bool merges_fit = std::ranges::all_of(
         split.closing, [&](const Sweep& merge) { return fits(merge.estimate, *limits_); });
     plan_.passes.push_back(std::move(merges_fit ? split : whole));
-  }
-
-  /// Makes the task store its states, and returns the sweep that stores its result instead.
-  Sweep merge_of(Task& task, Sweep& sweep) {
-    const Signature& signature = task.op->signature();
-    const auto merger = task.op->merger(sweep.segments);
-    const auto states_of = [&](Shape shape) {
-      shape.insert(shape.begin(), sweep.segments);
-      shape.push_back(signature.state_bytes / kWordBytes);
-      return shape;
-    };
-    const std::size_t number = next_states_++;
-    task.partial_states = {Stored::Kind::temporary, number,
-                           Layout::c_order(DType::uint32, states_of(signature.shape))};
-
-    const Node states{.dtype = DType::uint32, .shape = states_of(merger->signature().shape)};
-    const Node merged{.dtype = signature.dtype,
-                      .shape = merger->signature().shape,
-                      .definition = Application{merger},
-                      .inputs = {&states}};
-    Root root{&merged, std::exchange(sweep.tiles[task.result].destinations, {})};
-    for (Stored& destination : root.destinations) {
-      destination.layout = Layout::c_order(merged.dtype, merged.shape);
-      sweep.estimate.written_bytes -= static_cast<double>(destination.layout.bytes());
-    }
-    sweep.estimate.written_bytes += static_cast<double>(task.partial_states->layout.bytes());
-
-    const Stored read{Stored::Kind::temporary, number, Layout::c_order(states.dtype, states.shape)};
-    Sweep merge = lower({root}, {{&states, read}}).value_or(Sweep{});
-    choose_tiling(merge, *limits_);
-    merge.segments = 1;
-    return merge;
   }
 
   const Limits* limits_;

@@ -14,24 +14,32 @@ Index row_of(const std::vector<Axis>& group, const Shape& shape) {
   return elements;
 }
 
+std::vector<Axis> long_axes(const Shape& shape) {
+  std::vector<Axis> axes = c_order(shape.size());
+  std::erase_if(axes, [&](Axis axis) { return shape[axis] == 1; });
+  return axes;
+}
+
 }  // namespace
 
 Regrouping::Regrouping(Shape from, Shape to) : from_(std::move(from)), to_(std::move(to)) {
-  Axis next_from = 0;
-  Axis next_to = 0;
-  const auto take = [](const Shape& shape, Axis& next, std::vector<Axis>& axes) {
-    while (shape[next] == 1) ++next;
-    axes.push_back(next);
-    return shape[next++];
+  // From the innermost axes out, so that a stream's partial last row only lengthens the outermost.
+  std::vector<Axis> old_axes = long_axes(from_);
+  std::vector<Axis> new_axes = long_axes(to_);
+  const auto take = [](const Shape& shape, std::vector<Axis>& rest, std::vector<Axis>& taken) {
+    taken.insert(taken.begin(), rest.back());
+    rest.pop_back();
+    return shape[taken.front()];
   };
-  for (Index left = 1, right = 1; left < volume(from_);) {
+  while (!old_axes.empty() && !new_axes.empty()) {
     Group& group = groups_.emplace_back();
-    left *= take(from_, next_from, group.from);
-    while (left != right) {
-      if (right < left) {
-        right *= take(to_, next_to, group.to);
+    Index left = take(from_, old_axes, group.from);
+    Index right = take(to_, new_axes, group.to);
+    while (left != right && !(old_axes.empty() && new_axes.empty())) {
+      if (old_axes.empty() || (right < left && !new_axes.empty())) {
+        right *= take(to_, new_axes, group.to);
       } else {
-        left *= take(from_, next_from, group.from);
+        left *= take(from_, old_axes, group.from);
       }
     }
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/filter/far_edge.hpp"
+
 namespace headrace::linear {
 
 Geometry::Geometry(Stencil stencil) : stencil_(std::move(stencil)) {
@@ -77,7 +79,8 @@ std::vector<TileAxis> Geometry::tile_axes(const Launch& launch) const {
     TileAxis& along = axes[merged_axes_[window.axis]];
     along.first = launch.result.box[window.axis].start - window.before;
     along.input_start = input[window.axis].start;
-    along.extent = stencil_.shape[window.axis];
+    along.extent = extent_seen(stencil_.shape[window.axis], input[window.axis],
+                               launch.result.box[window.axis], window.size - window.before - 1);
     along.border = window.border;
   }
   return axes;

@@ -5,6 +5,7 @@
 #include "core/expr/call.hpp"
 #include "core/expr/promotion.hpp"
 #include "core/expr/refusal.hpp"
+#include "core/graph/streams.hpp"
 #include "kernels/shape/index.hpp"
 
 namespace headrace {
@@ -75,6 +76,10 @@ Value reshape(const Call& call) {
   if (unknown != shape.end()) *unknown = 1;
   check_shape(shape);
   const bool is_ambiguous = unknown != shape.end() && volume(shape) == 0;
+  const bool counts_rows = unknown != shape.end() && unknown == shape.begin() && !is_ambiguous;
+  if (counts_rows && call["order"].text() == "C" && reads_stream(a)) {
+    return in_whole_rows(call.graph, a, shape);
+  }
   if (unknown != shape.end() && !is_ambiguous) *unknown = volume(a->shape) / volume(shape);
   if (is_ambiguous || volume(shape) != volume(a->shape)) {
     refuse("cannot reshape an array of shape {} to {}", to_string(a->shape), to_string(asked));

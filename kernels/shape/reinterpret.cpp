@@ -5,6 +5,7 @@
 
 #include "core/expr/call.hpp"
 #include "core/expr/refusal.hpp"
+#include "core/graph/streams.hpp"
 #include "kernels/chain/chain.hpp"
 #include "kernels/common/relaunch.hpp"
 #include "kernels/scalar/convert.hpp"
@@ -54,6 +55,10 @@ const Node* reinterpreted(Graph& graph, const Node* a, DType dtype) {
 const Node* viewed_as(Graph& graph, const Node* a, DType dtype) {
   if (size_of(dtype) == size_of(a->dtype)) return bit_cast(graph, a, dtype);
   if (a->rank() == 0) refuse("a scalar can be viewed only as a dtype of the same size");
+  if (a->rank() == 1 && size_of(dtype) > size_of(a->dtype) && reads_stream(a)) {
+    const Node* parts = in_whole_rows(graph, a, {-1, size_of(dtype) / size_of(a->dtype)});
+    return graph.reshape(viewed_as(graph, parts, dtype), {parts->shape[0]});
+  }
   const Index bytes = a->shape.back() * size_of(a->dtype);
   if (bytes % size_of(dtype) != 0) {
     refuse("the last axis holds {} bytes, which is not a whole number of {}", bytes,
