@@ -20,24 +20,33 @@ std::string index_text(Index position, const Shape& shape) {
 
 }  // namespace
 
+void FlagCount::add(ConstBytes flags) {
+  for (const std::byte flag : flags) {
+    if (flag != std::byte{0} && ++count_ <= kMostNamed) first_.push_back(seen_);
+    ++seen_;
+  }
+}
+
+std::optional<std::string> FlagCount::warning(const std::string& text, const Shape& shape) const {
+  if (count_ == 0) return std::nullopt;
+  if (shape.empty()) return text;
+  std::vector<std::string> places;
+  places.reserve(first_.size());
+  for (const Index position : first_) places.push_back(index_text(position, shape));
+  return fmt::format("{}: {} of {}, at {}{}", text, count_, seen_, fmt::join(places, ", "),
+                     count_ > kMostNamed ? ", ..." : "");
+}
+
 std::optional<std::string> warning_of(const Caution& caution, const Array& flags) {
-  const Shape& shape = caution.flags->shape;
-  const Index total = volume(shape);
-  Index count = 0;
-  std::vector<std::string> first;
+  const Index total = volume(caution.flags->shape);
+  FlagCount count;
   std::vector<std::byte> block;
   for (Index start = 0; start < total; start += std::ssize(block)) {
     block.resize(std::min(kMiB, total - start));
     flags.read({{start, std::ssize(block)}}, block.data(), {1}, {});
-    for (Index i = 0; i < std::ssize(block); ++i) {
-      if (block[i] == std::byte{0} || ++count > kMostNamed) continue;
-      first.push_back(index_text(start + i, shape));
-    }
+    count.add(block);
   }
-  if (count == 0) return std::nullopt;
-  if (shape.empty()) return caution.text;
-  return fmt::format("{}: {} of {}, at {}{}", caution.text, count, total, fmt::join(first, ", "),
-                     count > kMostNamed ? ", ..." : "");
+  return count.warning(caution.text, caution.flags->shape);
 }
 
 }  // namespace headrace

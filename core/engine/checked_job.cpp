@@ -1,49 +1,55 @@
 #include "core/engine/checked_job.hpp"
 
-#include "core/format/formats.hpp"
+#include <algorithm>
+#include <iterator>
 
 namespace headrace {
 namespace {
 
-std::vector<Input> open_inputs(const Job& job, const Files& files, Claims& claims) {
-  std::vector<Input> inputs;
-  for (const JobInput& input : job.inputs) {
-    attributed_to({"inputs", input.name}, [&] { inputs.push_back(open_input(files, input.file)); });
-    claims.reads(inputs.back());
-  }
-  return inputs;
-}
-
-void check_reportable(const JobOutput& output, const Node* node) {
-  if (volume(node->shape) <= kMaxReportedElements) return;
-  throw Error(ErrorKind::invalid,
-              "'{}' has the shape {}, past the limit of {} elements for a value in the report; "
-              "write it to a file",
-              output.name, to_string(node->shape), kMaxReportedElements);
+Claims claims_of(const std::vector<Input>& inputs, const Files& files) {
+  Claims claims(files);
+  for (const Input& input : inputs) claims.reads(input);
+  return claims;
 }
 
 std::shared_ptr<TypedJob> type_job(const Job& job, const std::vector<Input>& inputs,
                                    const Language& language) {
   auto typed = std::make_shared<TypedJob>(job, inputs, language);
   for (std::size_t number = 0; number < job.outputs.size(); ++number) {
-    const JobOutput& output = job.outputs[number];
-    if (output.file) continue;
-    attributed_to({"outputs", output.name},
-                  [&] { check_reportable(output, typed->results[number]); });
+    check_reportable(job.outputs[number], typed->results[number]->shape);
   }
   return typed;
 }
 
 }  // namespace
 
-CheckedJob::CheckedJob(Job given, const Files& files, const Language& language,
-                       const Limits& limits)
+void check_reportable(const JobOutput& output, const Shape& shape) {
+  if (output.file || volume(shape) <= kMaxReportedElements) return;
+  attributed_to({"outputs", output.name}, [&] {
+    throw Error(ErrorKind::invalid,
+                "'{}' has the shape {}, past the limit of {} elements for a value in the report; "
+                "write it to a file",
+                output.name, to_string(shape), kMaxReportedElements);
+  });
+}
+
+CheckedJob::CheckedJob(Job given, std::vector<Input> opened, const Conditions& conditions)
     : job(std::move(given)),
-      claims(files),
-      inputs(open_inputs(job, files, claims)),
-      typed(type_job(job, inputs, language)),
-      destinations(job, inputs, *typed, files, claims),
-      planned(best_plan(job, inputs, language, typed, destinations.layouts(), limits)),
-      summary(planned.summary(job)) {}
+      inputs(std::move(opened)),
+      claims(claims_of(inputs, *conditions.files)),
+      typed(type_job(job, inputs, conditions.language)),
+      destinations(job, inputs, *typed, conditions, claims),
+      planned(best_plan(job, inputs, conditions.language, typed, destinations.layouts(),
+                        conditions.limits)),
+      flow_bytes(conditions.flow_bytes / std::max<Index>(std::ssize(destinations.pipes()), 1)),
+      orders(orders_in(planned.plan, destinations, flow_bytes)),
+      summary(planned.summary(job)) {
+  summary.output_warnings = destinations.warnings();
+  std::ranges::copy(summary.output_warnings, std::back_inserter(summary.warnings));
+  summary.uses_pipes = !destinations.pipes().empty();
+  for (const auto& [number, output] : destinations.pipes()) {
+    if (!orders.contains(number)) summary.scratch_bytes += output.dense.layout().bytes();
+  }
+}
 
 }  // namespace headrace

@@ -37,6 +37,16 @@ void Claims::writes(const fs::path& target, const std::string& writer) {
   writers_.emplace_hint(after, target, writer);
 }
 
+void Claims::writes(const Pipe& pipe) {
+  // A terminal or a socket serves as both standard streams at once.
+  if (read_files_.contains(pipe.id) && !pipe.is_duplex) {
+    throw Error(ErrorKind::output, "cannot write {}: the job reads it", pipe.path);
+  }
+  if (!written_pipes_.insert(pipe.id).second) {
+    throw Error(ErrorKind::invalid, "two outputs would both be written to {}", pipe.path);
+  }
+}
+
 void Claims::needs_room(const Folder& folder, Index bytes, const fs::path& shown) {
   folder.check_room(room_[folder.file_system()] += bytes, shown);
 }

@@ -7,6 +7,7 @@
 
 #include "core/format/files.hpp"
 #include "core/format/input.hpp"
+#include "core/stream/pipe.hpp"
 
 namespace headrace {
 
@@ -19,6 +20,7 @@ class Claims {
   /// Refuses a path whose writing would harm an input, or another of the job's files. It has no
   /// link in it.
   void writes(const std::filesystem::path& target, const std::string& writer);
+  void writes(const Pipe& pipe);
   /// Refuses bytes for which there is no room beside those that the job already needs.
   void needs_room(const Folder& folder, Index bytes, const std::filesystem::path& shown);
 
@@ -27,6 +29,7 @@ class Claims {
   std::set<FileId> read_files_;
   std::set<std::filesystem::path> read_folders_;
   std::map<std::filesystem::path, std::string> writers_;
+  std::set<FileId> written_pipes_;
   std::map<dev_t, Index> room_;
 };
 

@@ -4,6 +4,8 @@
 
 #include "core/engine/packing.hpp"
 #include "core/format/formats.hpp"
+#include "core/format/npy.hpp"
+#include "core/format/registry.hpp"
 
 namespace headrace {
 namespace {
@@ -25,7 +27,7 @@ void apply_stated(const OutputSpec& spec, std::size_t rank, Metadata& metadata) 
 NewArray new_array(const OutputSpec& spec, const Node* node, const Job& job,
                    const std::vector<Input>& inputs, const TypedJob& typed) {
   NewArray array{spec, node->dtype, node->shape};
-  for (std::size_t number = 0; number < inputs.size(); ++number) {
+  for (std::size_t number = 0; number < job.inputs.size(); ++number) {
     if (typed.evaluation.arrays[number].node != node) continue;
     const FileDescription& source = inputs[number].description;
     array.metadata = kept_metadata(job.inputs[number].file, source.metadata);
@@ -38,13 +40,20 @@ NewArray new_array(const OutputSpec& spec, const Node* node, const Job& job,
 }  // namespace
 
 Destinations::Destinations(const Job& job, const std::vector<Input>& inputs, const TypedJob& typed,
-                           const Files& files, Claims& claims) {
+                           const Conditions& conditions, Claims& claims) {
+  const Files& files = *conditions.files;
   std::map<std::string, std::size_t> shared;  // containers whose arrays have names
   std::vector<std::vector<NewArray>> contents;
   for (std::size_t number = 0; number < job.outputs.size(); ++number) {
     const std::optional<OutputSpec>& spec = job.outputs[number].file;
     if (!spec) continue;
     attributed_to({"outputs", job.outputs[number].name}, [&] {
+      if (const auto pipe =
+              Pipe::at(spec->path, Pipe::Direction::out, files, conditions.standard_output)) {
+        claims.writes(*pipe);
+        add_pipe(number, *pipe, new_array(*spec, typed.results[number], job, inputs, typed));
+        return;
+      }
       const std::string path = container_of(*spec);
       std::size_t place = containers_.size();
       if (path != spec->path) place = shared.try_emplace(path, place).first->second;
@@ -70,6 +79,27 @@ Destinations::Destinations(const Job& job, const std::vector<Input>& inputs, con
       }
     });
   }
+}
+
+void Destinations::add_pipe(std::size_t number, const Pipe& pipe, NewArray array) {
+  OutputSpec& spec = array.spec;
+  if (!spec.format && !std::filesystem::path(spec.path).has_extension()) spec.format = "raw";
+  const Format& format = identify(spec);
+  if (format.name != "raw" && format.name != "npy") {
+    throw Error(ErrorKind::invalid, "{} is a pipe, which takes raw binary or .npy, but not {}",
+                pipe.path, format.title);
+  }
+  const Dense dense = Dense::for_output(array);
+  pipes_[number] = {pipe, dense, format.name == "npy" ? npy_header_for(array) : ""};
+  layouts_[number] = dense.layout();
+}
+
+std::vector<std::string> Destinations::warnings() const {
+  std::vector<std::string> all;
+  for (const Container& container : containers_) {
+    std::ranges::move(container.output->warnings(), std::back_inserter(all));
+  }
+  return all;
 }
 
 const Folder* Destinations::first_folder() const {

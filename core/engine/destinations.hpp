@@ -5,20 +5,30 @@
 #include <vector>
 
 #include "core/engine/claims.hpp"
-#include "core/engine/typed_job.hpp"
+#include "core/engine/conditions.hpp"
+#include "core/format/dense.hpp"
 #include "core/format/output.hpp"
+#include "core/stream/pipe.hpp"
 
 namespace headrace {
 
-/// The outputs of a job that go to files. Making this checks them, and creates nothing.
+struct PipedOutput {
+  Pipe pipe;
+  Dense dense;
+  std::string header;
+};
+
+/// The outputs of a job that go to files and pipes. Making this checks them, and creates nothing.
 class Destinations {
  public:
   Destinations(const Job& job, const std::vector<Input>& inputs, const TypedJob& typed,
-               const Files& files, Claims& claims);
+               const Conditions& conditions, Claims& claims);
 
   /// By the output's number.
   [[nodiscard]] const std::map<std::size_t, Layout>& layouts() const { return layouts_; }
-  /// Where the first is written, if there is any.
+  [[nodiscard]] const std::map<std::size_t, PipedOutput>& pipes() const { return pipes_; }
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Where the first file is written, if there is any.
   [[nodiscard]] const Folder* first_folder() const;
 
   std::map<std::size_t, std::shared_ptr<Array>> create(const std::string& work_id);
@@ -32,7 +42,10 @@ class Destinations {
     std::unique_ptr<Output> output;
   };
 
+  void add_pipe(std::size_t number, const Pipe& pipe, NewArray array);
+
   std::vector<Container> containers_;
+  std::map<std::size_t, PipedOutput> pipes_;
   std::map<std::size_t, Layout> layouts_;
 };
 

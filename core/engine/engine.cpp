@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/base/error.hpp"
+#include "core/engine/endless_work.hpp"
 #include "core/engine/prepared_work.hpp"
 #include "core/format/formats.hpp"
 #include "core/pipeline/trace.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 constexpr Index kDefaultHostBudget = 4 * kGiB;  // most of it is touched only for large chunks
 constexpr int kDefaultStreams = 4;
+constexpr Index kMostFlowBytes = 64 * kMiB;  // legs are then long beside what starting one costs
+constexpr Index kLeastFlowBytes = 64 * kKiB;
 
 Index default_device_budget(const Device& device) {
   return round_down(device.traits().free_bytes / 5 * 4, 2 * kMiB);
@@ -54,7 +57,7 @@ struct Engine::State {
     compilers.emplace("compile", available_cores());
   }
 
-  [[nodiscard]] std::unique_ptr<CheckedJob> check(const Job& job) const {
+  [[nodiscard]] Conditions conditions_for(const Job& job) const {
     const JobOptions& options = job.options;
     const Limits limits{
         .device_budget = summary.device_budget,
@@ -65,11 +68,22 @@ struct Engine::State {
         .operations_per_second = device->traits().operations_per_second};
     const Language language{&catalog, options.precision.value_or(settings.precision),
                             limits.usable_bytes() / limits.buffers};
-    auto checked = std::make_unique<CheckedJob>(job, files, language, limits);
-    PlanSummary& plan = checked->summary;
+    const Index flow_bytes =
+        std::min(staging.coding_bytes / (settings.shared ? 32 : 4), kMostFlowBytes);
+    return {&files, settings.standard_output, language, limits,
+            std::max(flow_bytes, kLeastFlowBytes)};
+  }
+
+  /// Adds what only the engine knows to a summary, and refuses sweeps that the host has no room
+  /// for.
+  void complete(PlanSummary& plan, const Job& job, const std::vector<const Sweep*>& sweeps,
+                Index ring_bytes) const {
+    const JobOptions& options = job.options;
+    const Index depth = options.buffers.value_or(settings.buffers);
     plan.peak_host_bytes =
-        (2 * std::min(staging.buffers, limits.buffers * staging.threads) * staging.buffer_bytes) +
-        coding_bytes_for(checked->planned.plan);
+        (2 * std::min(staging.buffers, depth * staging.threads) * staging.buffer_bytes) +
+        std::min(coding_bytes_for(sweeps) + std::min(ring_bytes, staging.coding_bytes / 2),
+                 staging.coding_bytes);
     if (const int asked = options.streams.value_or(settings.streams.value_or(0));
         asked > summary.streams) {
       plan.warnings.push_back(fmt::format(
@@ -77,6 +91,26 @@ struct Engine::State {
           "CUDA_DEVICE_MAX_CONNECTIONS less one for each copy direction",
           asked, summary.streams));
     }
+  }
+
+  [[nodiscard]] std::unique_ptr<EndlessJob> check_endless(const Job& job,
+                                                          const OpenInputs& inputs) const {
+    auto checked = std::make_unique<EndlessJob>(job, inputs, conditions_for(job));
+    std::vector<const Sweep*> sweeps;
+    for (const Stint& stint : checked->plan().stints) sweeps.push_back(&stint.sweep);
+    Index ring_bytes = 0;
+    for (const auto& [key, ring] : checked->plan().rings) ring_bytes += ring.head + ring.capacity;
+    complete(checked->summary, job, sweeps, ring_bytes);
+    if (ring_bytes > staging.coding_bytes / 2) checked->summary.scratch_bytes = ring_bytes;
+    return checked;
+  }
+
+  [[nodiscard]] std::unique_ptr<CheckedJob> check(const Job& job, std::vector<Input> inputs) const {
+    auto checked = std::make_unique<CheckedJob>(job, std::move(inputs), conditions_for(job));
+    PlanSummary& plan = checked->summary;
+    Index ring_bytes = 0;
+    for (const auto& [number, order] : checked->orders) ring_bytes += order.ring_bytes();
+    complete(plan, job, checked->planned.plan.sweeps(), ring_bytes);
     if (plan.scratch_bytes > 0) {
       const Folder* beside = settings.scratch ? nullptr : checked->destinations.first_folder();
       const std::filesystem::path folder = beside != nullptr ? beside->path() : default_scratch;
@@ -87,10 +121,10 @@ struct Engine::State {
   }
 
   /// Throws if the budget has no room for one chunk each way.
-  [[nodiscard]] Index coding_bytes_for(const Plan& plan) const {
+  [[nodiscard]] Index coding_bytes_for(const std::vector<const Sweep*>& sweeps) const {
     Index least = 0;
     Index most = 0;
-    for (const Sweep* sweep : plan.sweeps()) {
+    for (const Sweep* sweep : sweeps) {
       const Coding coding(*sweep, staging);
       least = std::max(least, coding.least_bytes());
       most = std::max(most, coding.blocks * coding.least_bytes());
@@ -103,21 +137,24 @@ struct Engine::State {
                 size_flag(summary.host_budget), size_flag(least + pinned));
   }
 
+  [[nodiscard]] bool is_pipe(const OutputSpec& file) const { return Pipe::is_at(file.path, files); }
+
   /// Beside the first output that is a file, unless the settings name a folder.
   [[nodiscard]] std::filesystem::path scratch_folder(const Job& job) const {
     for (const JobOutput& output : job.outputs) {
-      if (!output.file || settings.scratch) continue;
+      if (!output.file || settings.scratch || is_pipe(*output.file)) continue;
       return folder_beside(files, *output.file);
     }
     return default_scratch;
   }
 
   /// It replaces an earlier trace, and anything else only where an output could.
-  [[nodiscard]] std::ofstream open_trace(const std::filesystem::path& path, CheckedJob& job) const {
+  [[nodiscard]] std::ofstream open_trace(const std::filesystem::path& path, const Job& job,
+                                         Claims& claims) const {
     const Location target = files.locate_output(path);
-    job.claims.writes(target.folder.path() / target.name, "the trace");
+    claims.writes(target.folder.path() / target.name, "the trace");
     const auto existing = target.folder.status(target.name);
-    if (existing && existing->st_size > 0 && !job.job.options.overwrite &&
+    if (existing && existing->st_size > 0 && !job.options.overwrite &&
         files.open(path)->read(0, std::ssize(kTraceOpening)) != kTraceOpening) {
       throw Error(ErrorKind::output,
                   "{} exists and is not a trace; to replace it, pass --overwrite", path.string());
@@ -125,6 +162,18 @@ struct Engine::State {
     std::ofstream trace(target.folder.path() / target.name);
     if (!trace) throw file_error(ErrorKind::output, "write", path);
     return trace;
+  }
+
+  [[nodiscard]] std::shared_ptr<Runner> runner_for(const std::string& id, const Job& job,
+                                                   const OpenInputs& inputs, std::ofstream trace) {
+    if (!pipeline || !compilers) throw Error(ErrorKind::invalid, "this worker only makes plans");
+    const auto make_kernel = [this](const Task& task) {
+      return task.op ? task.op->kernel(*device, task.spec)
+                     : catalog.chain_kernel(*device, task.spec.chain);
+    };
+    return std::make_shared<Runner>(
+        Runner::Means{&*pipeline, make_kernel, &*compilers, &files, scratch_folder(job), id},
+        inputs.collected, std::move(trace));
   }
 
   EngineSettings settings;
@@ -153,27 +202,29 @@ std::variant<FileDescription, Listing> Engine::describe(const InputSpec& file) c
   return describe_input(state_->files, file);
 }
 
-PlanSummary Engine::plan(const Job& job) const { return state_->check(job)->summary; }
+PlanSummary Engine::plan(const Job& job) const {
+  const OpenInputs inputs(job, state_->files, state_->settings.standard_output);
+  return inputs.streams.empty() ? state_->check(job, inputs.at(0))->summary
+                                : state_->check_endless(job, inputs)->summary;
+}
 
 std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
                                       const std::optional<std::filesystem::path>& trace) {
   State& state = *state_;
-  if (!state.pipeline || !state.compilers) {
-    throw Error(ErrorKind::invalid, "this worker only makes plans");
-  }
   if (!is_work_id(id)) throw Error(ErrorKind::invalid, "a work id is letters, digits and dashes");
-  std::unique_ptr<CheckedJob> checked = state.check(job);
-  std::ofstream trace_file = trace ? state.open_trace(*trace, *checked) : std::ofstream();
-  const auto make_kernel = [&state](const Task& task) {
-    return task.op ? task.op->kernel(*state.device, task.spec)
-                   : state.catalog.chain_kernel(*state.device, task.spec.chain);
-  };
+  const OpenInputs inputs(job, state.files, state.settings.standard_output);
+  auto finite = inputs.streams.empty() ? state.check(job, inputs.at(0)) : nullptr;
+  auto endless = finite ? nullptr : state.check_endless(job, inputs);
+  if (finite && !inputs.collected.empty()) finite->summary.uses_pipes = true;
+  Claims& claims = finite ? finite->claims : endless->claims;
+  const auto runner = state.runner_for(
+      id, job, inputs, trace ? state.open_trace(*trace, job, claims) : std::ofstream());
   try {
-    auto arrays = checked->destinations.create(id);  // and the folders that the scratch may be in
-    Storage storage(*checked, std::move(arrays),
-                    Scratch(state.files, state.scratch_folder(job), id));
-    return std::make_shared<PreparedWork>(std::move(checked), std::move(storage), *state.pipeline,
-                                          make_kernel, *state.compilers, std::move(trace_file));
+    if (finite) return std::make_shared<PreparedWork>(std::move(finite), runner);
+    return endless_work(
+        std::move(endless), runner, [&state, runner](const Job& sequel, std::vector<Input> all) {
+          return std::make_shared<PreparedWork>(state.check(sequel, std::move(all)), runner);
+        });
   } catch (...) {
     discard(id, job);
     throw;
@@ -187,7 +238,8 @@ void Engine::discard(const std::string& id, const Job& job) const noexcept {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): then none was created.
   }
   for (const JobOutput& output : job.outputs) {
-    if (output.file) discard_output(state_->files, *output.file, id);
+    if (output.file && !state_->is_pipe(*output.file))
+      discard_output(state_->files, *output.file, id);
   }
 }
 

@@ -26,6 +26,8 @@ struct EngineSettings {
   Precision precision = Precision::exact;
   std::optional<std::filesystem::path> scratch;
   std::vector<std::filesystem::path> roots;  // none allows every path
+  /// The descriptor of the command's own. Without one, the standard streams are refused.
+  std::optional<int> standard_output;
   bool shared = false;     // jobs run side by side, so plans leave an eighth for small ones
   bool plan_only = false;  // take no memory and start no threads; `prepare` is refused
 };
@@ -45,7 +47,8 @@ class Work {
   virtual ~Work() = default;
 
   [[nodiscard]] virtual const PlanSummary& summary() const = 0;
-  /// Segments may come in any order, more than once, and on several workers.
+  /// Segments may come in any order, more than once, and on several workers, unless the job uses
+  /// pipes.
   virtual void run(std::size_t pass, const std::vector<Index>& segments) = 0;
   /// Merges the states that all the pass's segments left. After the last pass it also publishes
   /// the outputs, removes the temporaries and returns what goes in the report.

@@ -12,11 +12,14 @@ namespace headrace {
 struct JobInput {
   std::string name;
   InputSpec file;
+  bool is_stream = false;  // the engine found it to be endless
 };
 
 struct JobOutput {
   std::string name;
   std::optional<OutputSpec> file;  // without one, the value goes in the report
+  /// In the sequel of an endless job, the place of an unnamed input that holds it already.
+  std::optional<std::size_t> made;
 };
 
 /// Each option that is absent takes the engine's setting.

@@ -1,34 +1,28 @@
 #include "core/engine/prepared_work.hpp"
 
 #include "core/base/error.hpp"
-#include "core/pipeline/trace.hpp"
 
 namespace headrace {
+namespace {
 
-PreparedWork::PreparedWork(std::unique_ptr<const CheckedJob> job, Storage storage,
-                           Pipeline& pipeline, const KernelMaker& make_kernel,
-                           ThreadPool& compilers, std::ofstream trace)
-    : job_(std::move(job)),
-      storage_(std::move(storage)),
-      pipeline_(&pipeline),
-      trace_(std::move(trace)) {
-  if (trace_.is_open()) account_.trace.emplace();
-  std::vector<std::pair<const Task*, std::unique_ptr<Kernel>*>> wanted;
-  for (const Sweep* sweep : job_->planned.plan.sweeps()) {
-    BoundSweep& bound = bound_[sweep];
-    bound.sweep = sweep;
-    for (const Stored* stored : sweep->storage()) bound.arrays[stored] = storage_.array(*stored);
-    bound.kernels.resize(sweep->tasks.size());
-    for (std::size_t i = 0; i < sweep->tasks.size(); ++i) {
-      wanted.emplace_back(&sweep->tasks[i], &bound.kernels[i]);
-    }
-  }
-  compilers.parallel_for(std::ssize(wanted),
-                         [&](Index i) { *wanted[i].second = make_kernel(*wanted[i].first); });
+Storage storage_for(CheckedJob& job, const Pouring& pouring, const Runner::Means& means) {
+  auto arrays =
+      job.destinations.create(means.work_id);  // and the folders that the scratch may be in
+  arrays.merge(pouring.arrays());
+  return {job, std::move(arrays), Scratch(*means.files, means.scratch_folder, means.work_id)};
 }
 
-PreparedWork::~PreparedWork() {
-  if (account_.trace) write_trace(trace_, std::move(*account_.trace));
+}  // namespace
+
+PreparedWork::PreparedWork(std::unique_ptr<CheckedJob> job, std::shared_ptr<Runner> runner)
+    : job_(std::move(job)),
+      runner_(std::move(runner)),
+      pouring_(job_->job, job_->destinations, job_->orders, job_->flow_bytes, *runner_),
+      storage_(storage_for(*job_, pouring_, runner_->means())) {
+  for (BoundSweep& bound :
+       runner_->bind(job_->planned.plan.sweeps(), std::bind_front(&Storage::array, &storage_))) {
+    bound_[bound.sweep] = std::move(bound);
+  }
 }
 
 const Pass& PreparedWork::pass_at(std::size_t number) const {
@@ -42,23 +36,23 @@ void PreparedWork::run(std::size_t pass, const std::vector<Index>& segments) {
     if (segment >= 0 && segment < sweep.segments) continue;
     throw Error(ErrorKind::invalid, "pass {} has no segment {}", pass, segment);
   }
-  if (!segments.empty()) pipeline_->run(bound_.at(&sweep), segments, account_);
+  runner_->collect();
+  if (!segments.empty()) pouring_.run(bound_.at(&sweep), segments);
 }
 
 Conclusion PreparedWork::finish(std::size_t pass) {
   const std::scoped_lock lock(finishing_);
-  for (const Sweep& sweep : pass_at(pass).closing) pipeline_->run(bound_.at(&sweep), {0}, account_);
+  for (const Sweep& sweep : pass_at(pass).closing) pouring_.run(bound_.at(&sweep), {0});
   if (pass + 1 < job_->planned.plan.passes.size()) {
     for (const std::size_t number : pass_at(pass).spent) storage_.release(number);
     return {};
   }
 
+  pouring_.finish(std::bind_front(&Storage::array, &storage_));
   Conclusion conclusion = storage_.seal();
-  pipeline_->check_not_cancelled(account_);
+  runner_->check_not_cancelled();
   storage_.publish();
   return conclusion;
 }
-
-void PreparedWork::cancel() { pipeline_->cancel(account_); }
 
 }  // namespace headrace

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "core/engine/cautions.hpp"
+#include "core/graph/streams.hpp"
 #include "core/plan/planner.hpp"
 
 namespace headrace {
@@ -16,7 +17,7 @@ std::shared_ptr<Array> Storage::array(const Stored& stored) {
 
 std::shared_ptr<Array> Storage::open(const Stored& stored) {
   const auto& [kind, number, layout] = stored;
-  if (kind == Stored::Kind::input) return job_->inputs[number].array;
+  if (kind == Stored::Kind::input) return job_->inputs[number % kFirstStream].array;
   if (kind == Stored::Kind::output) {
     if (const auto file = files_.find(number); file != files_.end()) return file->second;
     return scratch_.temporary(kTemporaryNumbers + number, layout);

@@ -15,6 +15,7 @@ struct NamedArray {
   Shape shape;
 };
 
+/// Of an endless job, what grows with its input is -1, here and in shapes.
 struct PassSummary {
   std::vector<std::string> results;  // the outputs that it writes, and the operators that it stores
   Shape grid;
@@ -33,6 +34,8 @@ struct PlanSummary {
   Index peak_host_bytes = 0;
   Index scratch_bytes = 0;
   std::vector<std::string> warnings;
+  std::vector<std::string> output_warnings;  // those of them that are about files
+  bool uses_pipes = false;                   // so it may wait on another program without end
 };
 
 /// An output that goes in the report.
@@ -46,6 +49,7 @@ struct ReportedValue {
 /// What a job adds to its report at its end.
 struct Conclusion {
   std::vector<ReportedValue> values;
+  std::vector<NamedArray> outputs;  // where the plan did not know their shapes
   std::vector<std::string> warnings;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/engine/packing.hpp"
+#include "core/graph/streams.hpp"
 
 namespace headrace {
 namespace {
@@ -29,10 +30,11 @@ TypedJob::TypedJob(const Job& job, const std::vector<Input>& inputs, const Langu
   const Context context{graph, *language.catalog, language.precision, language.room};
   std::vector<NamedNode> sources;
   std::vector<std::string> warnings;
-  for (std::size_t number = 0; number < inputs.size(); ++number) {
+  for (std::size_t number = 0; number < job.inputs.size(); ++number) {
     const JobInput& given = job.inputs[number];
     const Input& input = inputs[number];
-    const Node* stored = graph.source(number, input.array->layout());
+    const Node* stored =
+        graph.source(number + (given.is_stream ? kFirstStream : 0), input.array->layout());
     if (spools && volume(input.array->layout().chunks) > 1) stored = graph.spooled(stored);
     attributed_to({"inputs", given.name}, [&] {
       sources.push_back(
@@ -45,6 +47,8 @@ TypedJob::TypedJob(const Job& job, const std::vector<Input>& inputs, const Langu
   for (const JobOutput& output : job.outputs) {
     attributed_to({"outputs", output.name},
                   [&] { results.push_back(find_output(evaluation, output.name)); });
+    if (output.made)
+      results.back() = graph.source(*output.made, inputs[*output.made].array->layout());
   }
 }
 

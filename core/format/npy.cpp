@@ -133,6 +133,12 @@ Input open_npy(const Files& files, const InputSpec& spec) {
 }
 
 FilePlan plan_npy(const NewArray& array) {
+  return Dense::for_output(array).plan(npy_header_for(array));
+}
+
+}  // namespace
+
+std::string npy_header_for(const NewArray& array) {
   const OutputSpec& spec = array.spec;
   const Index major = spec.npy_version.value_or(1);
   if (!is_known_version(major)) {
@@ -148,10 +154,8 @@ FilePlan plan_npy(const NewArray& array) {
   for (Index i = 0; i < length_bytes(major); ++i) {
     header += static_cast<char>(text.size() >> (8 * i));
   }
-  return dense.plan(header + text);
+  return header + text;
 }
-
-}  // namespace
 
 Format npy_format() {
   return {.name = "npy",

@@ -6,4 +6,7 @@ namespace headrace {
 
 Format npy_format();
 
+/// All that comes before the elements.
+std::string npy_header_for(const NewArray& array);
+
 }  // namespace headrace

@@ -33,6 +33,13 @@ TileView view_of(const TileUse& use, const Box& grid_box, const Tile& tile, cons
 
 }  // namespace
 
+Range tiles_of_segment(const Sweep& sweep, Axis outer, Index segment) {
+  const auto before = [&](Index number) {
+    return sweep.tiling.count(outer) * number / sweep.segments;
+  };
+  return {before(segment), before(segment + 1) - before(segment)};
+}
+
 Schedule::Schedule(const Sweep& sweep, std::vector<Index> segments, std::byte* lease,
                    std::optional<Leg> leg)
     : sweep_(&sweep),
@@ -178,9 +185,9 @@ void Schedule::enter_segment() {
   if (leg_) {
     last_[leg_->loop] = (leg_->range.count - 1) / tiling.tile[leg_->loop];
   } else if (const auto outer = tiling.outer_loop()) {
-    const Index segment = segments_[segment_];
-    first_[*outer] = tiling.count(*outer) * segment / sweep_->segments;
-    last_[*outer] = (tiling.count(*outer) * (segment + 1) / sweep_->segments) - 1;
+    const Range tiles = tiles_of_segment(*sweep_, *outer, segments_[segment_]);
+    first_[*outer] = tiles.start;
+    last_[*outer] = tiles.last();
   }
   position_ = first_;
 }

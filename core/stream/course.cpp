@@ -26,14 +26,6 @@ const Course* course_of(const Node* node, const Courses& courses) {
   return found != courses.end() ? &found->second : nullptr;
 }
 
-/// The rule of an Application for the growing axis of an input, or null.
-const AxisRule* rule_along(const Node* node, std::size_t input, const Courses& courses) {
-  const auto* application = node->as<Application>();
-  const Course* course = course_of(node->inputs[input], courses);
-  if (application == nullptr || course == nullptr) return nullptr;
-  return &application->op->signature().rules[input][course->axis];
-}
-
 class Tracer {
  public:
   explicit Tracer(Index frames) : frames_(frames) {}
@@ -162,6 +154,13 @@ Courses trace_courses(Graph& graph, Index frames) {
   Tracer tracer(frames);
   for (std::size_t id = 0; id < count; ++id) tracer.add(&graph.node(id));
   return std::move(tracer.courses);
+}
+
+const AxisRule* rule_along(const Node* node, std::size_t input, const Courses& courses) {
+  const auto* application = node->as<Application>();
+  const Course* course = course_of(node->inputs[input], courses);
+  if (application == nullptr || course == nullptr) return nullptr;
+  return &application->op->signature().rules[input][course->axis];
 }
 
 const Node* folded_stream(const Node* node, const Courses& courses) {

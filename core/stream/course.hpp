@@ -19,6 +19,9 @@ using Courses = std::map<const Node*, Course>;
 /// Follows the first axis of the streams, which have the huge length `frames`, through every node.
 Courses trace_courses(Graph& graph, Index frames);
 
+/// An Application's rule for the growing axis of an input, or null.
+const AxisRule* rule_along(const Node* node, std::size_t input, const Courses& courses);
+
 /// The input whose growing axis the node folds, or null.
 const Node* folded_stream(const Node* node, const Courses& courses);
 

@@ -37,6 +37,7 @@ FileStatus hold(Pipe& pipe, int descriptor) {
   FileStatus status{};
   if (descriptor < 0 || ::fstat(descriptor, &status) != 0) throw pipe_error(pipe);
   pipe.id = id_of(status);
+  pipe.is_duplex = S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode);
   return status;
 }
 
@@ -90,6 +91,11 @@ std::optional<Pipe> Pipe::at(const std::string& path, Direction direction, const
     throw pipe_error(pipe);
   }
   return pipe;
+}
+
+bool Pipe::is_at(const std::string& path, const Files& files) {
+  return descriptor_named(fs::path(path).lexically_normal()) ||
+         S_ISFIFO(status_or_nothing(files, path).value_or(FileStatus{}).st_mode);
 }
 
 PipeEnd::PipeEnd(Pipe pipe) : pipe_(std::move(pipe)), alarm_(::eventfd(0, EFD_CLOEXEC)) {

@@ -19,10 +19,13 @@ struct Pipe {
   static std::optional<Pipe> at(const std::string& path, Direction direction, const Files& files,
                                 std::optional<int> standard_output);
 
+  static bool is_at(const std::string& path, const Files& files);
+
   std::string path;
   Direction direction{};
   std::shared_ptr<Descriptor> handle;
   bool is_standard = false;
+  bool is_duplex = false;
   FileId id;
 };
 

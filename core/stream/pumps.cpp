@@ -70,14 +70,13 @@ void Drain::attach(std::shared_ptr<Ring> ring, std::string header) {
   source_ = {std::move(ring), std::move(header)};
 }
 
-void Drain::detach() {
-  const std::scoped_lock lock(mutex_);
-  source_ = {};
+void Drain::close() {
+  is_closing_ = true;
+  bell_->ring();
 }
 
 void Drain::finish() {
-  is_closing_ = true;
-  bell_->ring();
+  close();
   bell_->wait([this] { return has_ended_.load(); });
 }
 

@@ -39,11 +39,11 @@ class Drain {
  public:
   Drain(Sink sink, Bell& bell);
 
-  /// The header goes first.
+  /// The header goes first. Until a byte has gone, another ring may take its place.
   void attach(std::shared_ptr<Ring> ring, std::string header = "");
-  /// Lets go of the ring, if nothing has been put in it.
-  void detach();
-  /// Waits until all that the ring holds has gone, and ends the sink.
+  /// Ends the sink once all that the ring holds has gone.
+  void close();
+  /// The same, and waits for that.
   void finish();
 
  private:

@@ -57,12 +57,12 @@ class RelayPlanner {
       }
     }
     // A part that slices have left empty would shorten those before it.
-    const bool joins = std::ranges::any_of(timeline_->courses(), [](const auto& entry) {
-      const auto* application = entry.first->template as<Application>();
-      return application != nullptr && entry.first->inputs.size() > 1 &&
-             application->op->signature().rules.back().size() > entry.second.axis &&
-             application->op->signature().rules.back()[entry.second.axis].kind ==
-                 AxisRule::Kind::part;
+    const Courses& courses = timeline_->courses();
+    const bool joins = std::ranges::any_of(courses, [&](const auto& entry) {
+      const Node* node = entry.first;
+      const AxisRule* rule =
+          node->inputs.empty() ? nullptr : rule_along(node, node->inputs.size() - 1, courses);
+      return rule != nullptr && rule->kind == AxisRule::Kind::part;
     });
     if (plan_->warm_up > 0 || joins) plan_->warm_up += timeline_->most_trimmed();
     for (auto& [key, ring] : plan_->rings) {

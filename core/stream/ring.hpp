@@ -28,6 +28,9 @@ class Ring {
   /// The memory holds the head and the capacity, which are multiples of every element's size.
   void place(RingMemory memory, Index head, Index capacity);
 
+  /// Gives the memory back, once nothing uses it.
+  void vacate() { memory_ = {}; }
+
   /// How far it may be filled now.
   [[nodiscard]] Index limit() const;
   /// The memory of the bytes from `begin`, up to `end` or to where it wraps round.

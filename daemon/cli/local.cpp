@@ -1,5 +1,9 @@
 // The commands that start a worker of their own.
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 
@@ -82,10 +86,26 @@ class LocalWorker {
   std::optional<JobRun> run_;
 };
 
+/// Whether an input or output of the section is a standard stream.
+bool names_stream(const Json& section, const char* name, int number) {
+  return std::ranges::any_of(section, [&](const Json& file) {
+    if (!file.is_object() || !file.at("path").is_string()) return false;
+    const fs::path path = fs::path(file["path"].get<std::string>()).lexically_normal();
+    return path == name || path == fmt::format("/dev/fd/{}", number) ||
+           path == fmt::format("/proc/self/fd/{}", number);
+  });
+}
+
+/// A descriptor for the worker, which stays open until the command ends.
+int copy_of_standard_output() {
+  return ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, jobs::WorkerProcess::kStandardOutput + 1);
+}
+
 /// Flags override the job's options. The worker serves this job alone, so its pools are sized for
 /// it.
 Json settings_for(Json& job, const Arguments& arguments) {
   Json settings = checked_flags(arguments, proto::engine_keys(fs::current_path()));
+  if (const int copy = copy_of_standard_output(); copy >= 0) settings["standard_output"] = copy;
   Json& options = job["options"];
   for (const rules::Key& key : proto::tuning_keys()) {
     if (settings.contains(key.name)) options.erase(key.name);
@@ -105,7 +125,15 @@ Exit exit_of(const JobRun& run) {
 Exit run_locally(JobSource source, const Arguments& arguments, void (*print_success)(const Json&)) {
   std::optional<std::string> trace;
   if (arguments.trace) trace = rules::path(fs::current_path())(*arguments.trace).get<std::string>();
-  LocalWorker worker(settings_for(source.job, arguments));
+  const Json settings = settings_for(source.job, arguments);
+  // Nothing but the data may go there, so all that this program prints goes to standard error.
+  if (names_stream(source.job.at("outputs"), "/dev/stdout", STDOUT_FILENO))
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  if (arguments.subject == "-" &&
+      names_stream(source.job.at("inputs"), "/dev/stdin", STDIN_FILENO)) {
+    throw Failure(proto::kind::kInvalid, "standard input cannot hold both the job and its data");
+  }
+  LocalWorker worker(settings);
   const JobRun& run = worker.run(std::move(source.job), std::move(trace));
 
   Json report = run.report();

@@ -1,5 +1,8 @@
 #include "daemon/jobs/job_queue.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace headrace::jobs {
 namespace {
 
@@ -32,7 +35,11 @@ JobRun& JobQueue::add(Json checked_job, const Json& targets,
   for (const Json& target : targets) by_target_[entry.targets.emplace_back(target)] = serial;
   waiting_.emplace(rank, serial);
   entry.run.observe([this, serial](const JobRun& run) {
-    if (run.has_ended()) retire(serial);
+    if (run.has_ended()) {
+      retire(serial);
+    } else if (run.uses_pipes()) {
+      start_waiting();
+    }
   });
   on_state_(entry.run);
   start_waiting();
@@ -56,7 +63,14 @@ void JobQueue::check_admission(const Json& targets) const {
 }
 
 void JobQueue::start_waiting() {
-  while (!closed_ && !waiting_.empty() && running() < limits_.running && worker_->ready()) {
+  // A job with a pipe may stall for ever, so once it is under way it takes no place.
+  const auto has_place = [this] {
+    const auto takes_place = [this](Serial serial) {
+      return !entries_.at(serial).run.uses_pipes();
+    };
+    return std::cmp_less(std::ranges::count_if(running_, takes_place), limits_.running);
+  };
+  while (!closed_ && !waiting_.empty() && has_place() && worker_->ready()) {
     const Serial serial = waiting_.extract(waiting_.begin()).value().second;
     running_.insert(serial);
     JobRun& run = entries_.at(serial).run;

@@ -80,6 +80,9 @@ void JobRun::adopt_plan(const Json& plan) {
   report_["device"] = plan.at("device");
   report_["passes"] = segments_.size();
   report_["warnings"] = plan.at("warnings");
+  if (planned_tiles_ < 0) report_["progress"] = nullptr;
+  uses_pipes_ = plan.value("uses_pipes", false);
+  if (uses_pipes_) notify();
 }
 
 void JobRun::run_pass(std::size_t pass) {
@@ -98,7 +101,9 @@ void JobRun::finish_pass(std::size_t pass) {
     report_["values"] = finished.at("values");
     report_["seconds"] = finished.at("seconds");
     for (const Json& warning : finished.at("warnings")) report_["warnings"].push_back(warning);
-    report_["progress"] = 1.0;
+    const Json shapes = finished.value("shapes", Json::object());
+    for (const auto& [name, shape] : shapes.items()) report_["outputs"][name]["shape"] = shape;
+    if (planned_tiles_ >= 0) report_["progress"] = 1.0;
     enter(State::succeeded);
   });
 }

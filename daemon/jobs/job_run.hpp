@@ -33,6 +33,8 @@ class JobRun {
   [[nodiscard]] bool has_ended() const { return proto::has_ended(state_); }
   /// Whether the job passed its checks, so that work began.
   [[nodiscard]] bool was_prepared() const { return !segments_.empty(); }
+  /// Whether it may wait on another program without end.
+  [[nodiscard]] bool uses_pipes() const { return uses_pipes_; }
   [[nodiscard]] const proto::Json& report() const { return report_; }
   [[nodiscard]] const std::optional<proto::Failure>& failure() const { return failure_; }
   [[nodiscard]] double queued_seconds() const { return queued_seconds_; }
@@ -60,7 +62,8 @@ class JobRun {
   double queued_seconds_ = 0;
   proto::Json report_;
   std::vector<std::size_t> segments_;  // of each pass
-  std::int64_t planned_tiles_ = 0;
+  std::int64_t planned_tiles_ = 0;     // negative for an endless job
+  bool uses_pipes_ = false;
   std::optional<proto::Failure> cancellation_;
   std::optional<proto::Failure> failure_;
 };

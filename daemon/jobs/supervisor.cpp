@@ -61,15 +61,21 @@ void Supervisor::call(std::string method, Json params, io::Reply reply) {
 
 void Supervisor::launch() {
   cause_.reset();
+  Json settings = settings_;
+  std::optional<int> standard_output;
+  if (settings.contains("standard_output")) {
+    standard_output =
+        std::exchange(settings["standard_output"], WorkerProcess::kStandardOutput).get<int>();
+  }
   try {
-    process_.emplace();
+    process_.emplace(standard_output);
   } catch (const Failure& failure) {
     on_gone(failure, {});
     return;
   }
   link_.emplace(*loop_, process_->take_socket(),
                 io::RpcClient::Handlers{events_.on_usage, [this] { reap(); }});
-  link_->call("start", settings_, [this](const Answer& answer) {
+  link_->call("start", std::move(settings), [this](const Answer& answer) {
     answer.failure ? condemn(*answer.failure) : on_started(answer.result);
   });
 }

@@ -45,14 +45,19 @@ std::vector<std::string> worker_environment() {
 }
 
 /// Returns 0, or an error number.
-int spawn(pid_t& pid, std::string program, int socket) {
+int spawn(pid_t& pid, std::string program, int socket, std::optional<int> standard_output) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket, kSocketInWorker);
+  int last = kSocketInWorker;
+  if (standard_output) {
+    last = WorkerProcess::kStandardOutput;
+    posix_spawn_file_actions_adddup2(&files, *standard_output, last);
+  }
   // Whatever a library prints must not spoil the JSON on standard output.
   posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
   // Asio's sockets lack close-on-exec, and a worker must not hold a client's connection open.
-  posix_spawn_file_actions_addclosefrom_np(&files, kSocketInWorker + 1);
+  posix_spawn_file_actions_addclosefrom_np(&files, last + 1);
 
   // Blocked from the first instruction, until the worker can ignore them.
   sigset_t blocked;
@@ -78,14 +83,14 @@ int spawn(pid_t& pid, std::string program, int socket) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess() {
+WorkerProcess::WorkerProcess(std::optional<int> standard_output) {
   const std::string program =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("headrace-worker");
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) {
     socket_ = io::Descriptor(ends[0]);
     const io::Descriptor theirs(ends[1]);
-    errno = spawn(pid_, program, theirs.get());
+    errno = spawn(pid_, program, theirs.get(), standard_output);
     if (errno == 0) return;
   }
   throw proto::Failure::from_errno(proto::kind::kDevice, "cannot start " + program);

@@ -12,8 +12,11 @@ namespace headrace::jobs {
 /// A `headrace-worker`, from the folder of this program. Destroying it kills it if it still runs.
 class WorkerProcess {
  public:
+  /// Where the worker finds `standard_output`. Its own goes to standard error.
+  static constexpr int kStandardOutput = 4;
+
   /// Throws Failure.
-  WorkerProcess();
+  explicit WorkerProcess(std::optional<int> standard_output = {});
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();

@@ -105,7 +105,9 @@ class Service {
 
     const std::shared_ptr<Work> work = engine_.prepare(id, job, trace);
     works_.add(id, {std::move(job), work, began});
-    return encode(work->summary(), device());
+    Json plan = encode(work->summary(), device());
+    plan["uses_pipes"] = work->summary().uses_pipes;
+    return plan;
   }
 
   Json run(const Json& params) {
@@ -121,9 +123,12 @@ class Service {
     const Conclusion conclusion = prepared.work->finish(pass);
     Json values = Json::object();
     for (const ReportedValue& value : conclusion.values) values[value.name] = encode(value);
+    Json shapes = Json::object();
+    for (const NamedArray& output : conclusion.outputs) shapes[output.name] = output.shape;
     const std::chrono::duration<double> elapsed = Clock::now() - prepared.began;
     if (pass + 1 == prepared.work->summary().passes.size()) works_.remove(id);
     return {{"values", std::move(values)},
+            {"shapes", std::move(shapes)},
             {"warnings", conclusion.warnings},
             {"seconds", elapsed.count()}};
   }
@@ -158,7 +163,10 @@ void serve(Parent& parent) {
     }
     parent.send(answer_line(*request, [&] {
       if (request->method != "start") throw Error(ErrorKind::invalid, "'start' must come first");
-      return encode(service.emplace(parent, decode_settings(request->params)).device());
+      EngineSettings settings = decode_settings(request->params);
+      if (request->params.contains("standard_output"))
+        settings.standard_output = request->params["standard_output"].get<int>();
+      return encode(service.emplace(parent, settings).device());
     }));
   }
 }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "core/engine/typed_job.hpp"
+#include "core/format/files.hpp"
+#include "core/plan/plan.hpp"
+
+namespace headrace {
+
+/// What a job is checked and planned under.
+struct Conditions {
+  const Files* files = nullptr;
+  std::optional<int> standard_output;
+  Language language;
+  Limits limits;
+  Index flow_bytes = 0;  // of the host budget, for the rings of pipes beyond what windows need
+};
+
+}  // namespace headrace
