@@ -1,6 +1,7 @@
 #include "core/engine/catchment.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/format/flat_array.hpp"
@@ -36,6 +37,29 @@ Sink within_report(Sink sink, const std::string& name, DType dtype) {
     }
     sink(bytes, stop);
   };
+}
+
+/// Whether the same chain has another number in it at the true length, as x * (len(x) > 9) may,
+/// which no two huge lengths show. Where a short stream has simplified the graph, it looks no
+/// further.
+bool has_other_numbers(const Node* planned, const Node* actual) {
+  std::set<const Node*> seen;
+  for (std::vector todo{std::pair{planned, actual}}; !todo.empty();) {
+    const auto [a, b] = todo.back();
+    todo.pop_back();
+    if (!seen.insert(a).second || volume(b->shape) == 0 || a->dtype != b->dtype ||
+        a->definition.index() != b->definition.index() || a->inputs.size() != b->inputs.size()) {
+      continue;
+    }
+    if (const auto* number = a->as<Constant>(); number && number->bytes != b->as<Constant>()->bytes)
+      return true;
+    if (const auto* function = a->as<ScalarFunction>();
+        function && function->symbol != b->as<ScalarFunction>()->symbol)
+      continue;
+    for (std::size_t i = 0; i < a->inputs.size(); ++i)
+      todo.emplace_back(a->inputs[i], b->inputs[i]);
+  }
+  return false;
 }
 
 }  // namespace
@@ -150,10 +174,10 @@ bool Catchment::close_root(std::size_t root, const Relay& relay, const Node* res
   const Index bytes = grows ? rings_.at(key_of_root(root))->filled.load()
                             : volume(made->shape) * size_of(made->dtype);
   if (bytes == 0 || (!grows && !relay.has_made(key_of_root(root)))) return false;
-  if (result->dtype != made->dtype || result->rank() != made->rank() ||
-      bytes != volume(result->shape) * size_of(result->dtype)) {
-    throw Error(ErrorKind::input,
-                "'{}' cannot be completed for the length at which its input ended", output->name);
+  if (has_other_numbers(made, result) || result->dtype != made->dtype ||
+      result->rank() != made->rank() || bytes != volume(result->shape) * size_of(result->dtype)) {
+    throw Error(ErrorKind::input, "'{}' turns out to depend on the length of its endless input",
+                output->name);
   }
 
   if (outlet.kind == Outlet::Kind::finite || outlet.kind == Outlet::Kind::spool) {

@@ -10,9 +10,10 @@ bool moves_with(const Region& region, Axis loop) {
   return std::ranges::any_of(region, [loop](const Span& span) { return span.loop == loop; });
 }
 
-/// Legs thinner than tiles would split chunks, or load again and again what does not move.
+/// Legs thinner than tiles would split chunks, make tiles small, or load again what does not move.
 bool takes_thin_legs(const Sweep& sweep, Axis loop) {
-  return std::ranges::all_of(sweep.storage(),
+  return sweep.tiling.steps() == sweep.tiling.count(loop) &&
+         std::ranges::all_of(sweep.storage(),
                              [](const Stored* stored) { return stored->layout.is_flat(); }) &&
          std::ranges::all_of(sweep.tiles, [loop](const Tile& tile) {
            return !tile.source || moves_with(tile.region, loop);

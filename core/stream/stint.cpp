@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <ranges>
 
 #include "core/base/error.hpp"
 #include "core/plan/estimate.hpp"
@@ -65,13 +66,34 @@ Hull Stint::hull_from(const Tile& tile, const Stored& array, Index start) const 
 }
 
 void Stint::set_stride(Index indices, const Limits& limits) {
-  constexpr Index kStepsInLeg = 4;  // so that its stages overlap
+  constexpr Index kStepsInLeg = 4;  // so that its stages overlap, if each is worth a step
+  constexpr Index kWorthAStep = kMiB;
   stride = indices;
-  Index& tile = sweep.tiling.tile[loop.value_or(0)];
-  tile = std::min(tile, ceil_div(stride, kStepsInLeg));
   Limits used = limits;
   used.streams = sweep.streams;
-  assess(sweep, used);
+  const Estimate planned = sweep.estimate;
+  Tiling& tiling = sweep.tiling;
+  const auto resize = [&](Axis axis, Index length) {
+    tiling.tile[axis] = std::min(length, tiling.grid[axis]);
+    assess(sweep, used);
+    return fits(sweep.estimate, used) && sweep.estimate.device_bytes <= planned.device_bytes &&
+           sweep.estimate.largest_tile_bytes <= planned.largest_tile_bytes;
+  };
+  const Axis along = loop.value_or(0);
+  resize(along, std::min(tiling.tile[along], stride));
+  // The room that this frees goes to the other loops.
+  for (const Axis other : std::views::reverse(tiling.order)) {
+    while (other != along && tiling.count(other) > 1) {
+      const Index length = tiling.tile[other];
+      if (resize(other, 2 * length)) continue;
+      resize(other, length);
+      break;
+    }
+  }
+  while (tiling.tile[along] > ceil_div(stride, kStepsInLeg) &&
+         sweep.estimate.largest_tile_bytes >= 2 * kWorthAStep) {
+    resize(along, ceil_div(tiling.tile[along], 2));
+  }
 }
 
 std::optional<Axis> loop_along(const Sweep& sweep, const Node* growing, Axis axis) {

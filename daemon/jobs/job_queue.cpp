@@ -10,6 +10,7 @@ using proto::Failure;
 using proto::Json;
 
 constexpr const char* kStopping = "the daemon is stopping";
+constexpr std::size_t kMostPlaceless = 64;  // each holds a few threads and descriptors
 
 int rank_of(const Json& job) {
   const std::string priority = job.at("options").value("priority", "normal");
@@ -65,10 +66,9 @@ void JobQueue::check_admission(const Json& targets) const {
 void JobQueue::start_waiting() {
   // A job with a pipe may stall for ever, so once it is under way it takes no place.
   const auto has_place = [this] {
-    const auto takes_place = [this](Serial serial) {
-      return !entries_.at(serial).run.uses_pipes();
-    };
-    return std::cmp_less(std::ranges::count_if(running_, takes_place), limits_.running);
+    const auto is_piped = [this](Serial serial) { return entries_.at(serial).run.uses_pipes(); };
+    const std::size_t piped = std::ranges::count_if(running_, is_piped);
+    return running() - std::min(piped, kMostPlaceless) < limits_.running;
   };
   while (!closed_ && !waiting_.empty() && has_place() && worker_->ready()) {
     const Serial serial = waiting_.extract(waiting_.begin()).value().second;

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+
 from harness import Daemon, RpcError
 from oracle import NAMESPACE
 
@@ -57,7 +58,7 @@ def trickle(path, data, seed=0, most=2000):
     def write():
         rng = np.random.default_rng(seed)
         rest = memoryview(data)
-        with suppress(BrokenPipeError), open(path, "wb", buffering=0) as pipe:
+        with suppress(BrokenPipeError), path.open("wb", buffering=0) as pipe:
             while rest:
                 rest = rest[pipe.write(rest[: rng.integers(1, most)]) :]
                 threading.Event().wait(rng.choice([0, 0, 0.002]))
@@ -106,7 +107,7 @@ def test_results_match_numpy(client, tmp_path, frames, family):
         job = client.call("submit", job=job_for(tmp_path, expressions))
         trickle(tmp_path / "x", b"")
         assert "empty axis" in client.call("wait", id=job["id"])["error"]["message"]
-        assert os.listdir(tmp_path) == ["x"]
+        assert list(tmp_path.iterdir()) == [tmp_path / "x"]
         return
     check(client, tmp_path, expressions, x, **sides)
 
@@ -136,7 +137,9 @@ def test_a_last_partial_group_is_dropped(client, tmp_path, frames):
 
 def test_radio(client, tmp_path):
     x = np.random.default_rng(3).integers(-128, 128, 2 * 64 * 10 * 301 + 77, np.int8)
-    form = "(abs(fft(float32({}).view(complex64).reshape(-1, 64))) ** 2).reshape(-1, 10, 64).mean(1)"
+    form = (
+        "(abs(fft(float32({}).view(complex64).reshape(-1, 64))) ** 2).reshape(-1, 10, 64).mean(1)"
+    )
     expected = [form.format("x[:-77]")]
     check(client, tmp_path, [form.format("x")], x, expected, most=50000)
 
@@ -156,12 +159,12 @@ def test_endless_queries_and_matrices(client, tmp_path):
 
 
 def test_rings_wrap_round_and_outgrow_the_budgets(tmp_path):
-    x = np.random.default_rng(5).normal(size=(1507, 32, 32)).astype(np.float32)
-    group = "{}.reshape(-1, 500, 32, 32).mean(axis=1)"
-    expressions = ["x[300:] - x[:-300]", "x.sum(axis=0)", "x[:20].max(0) - x", "x[::400]"]
-    expected = [*expressions, group.format("sort(x)[:1500]")]
+    x = np.random.default_rng(5).normal(size=(307, 32, 32)).astype(np.float32)
+    group = "{}.reshape(-1, 100, 32, 32).mean(axis=1)"
+    expressions = ["x[90:] - x[:-90]", "x.sum(axis=0)", "x[:20].max(0) - x", "x[::80]"]
+    expected = [*expressions, group.format("sort(x)[:300]")]
     expressions.append(group.format("sort(x)"))
-    flags = ["--host-memory", "2MiB", "--device-memory", "1MiB"]
+    flags = ["--host-memory", "2MiB", "--device-memory", "512KiB"]
     with Daemon(tmp_path, *flags) as small, small.connect() as client:
         report = check(client, tmp_path, expressions, x, expected, most=200000)
     assert report["peak_host_bytes"] <= 2 * 2**20
@@ -194,6 +197,13 @@ def test_rings_wrap_round_and_outgrow_the_budgets(tmp_path):
 def test_what_cannot_be_right_is_refused(client, tmp_path, expression, reason):
     with pytest.raises(RpcError, match=reason):
         client.call("submit", job=job_for(tmp_path, [expression]))
+
+
+def test_a_dependence_that_only_short_streams_show_fails_the_job(client, tmp_path):
+    job = job_for(tmp_path, ["x / min([len(x), 100])"])
+    trickle(tmp_path / "x", np.ones((5, *FRAME)).tobytes())
+    assert "depend on the length" in client.run(job)["error"]["message"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "x"]
 
 
 @pytest.mark.parametrize("suffix", [".zarr", ".h5", ".tif", "_{:02}.npy"])

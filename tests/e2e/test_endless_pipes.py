@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from harness import PATIENCE_SECONDS, Daemon, RpcError, children_of, command, eventually, headrace
 
 STDIN = "x={path: /dev/stdin, dtype: int32, shape: [-1, 4]}"
