@@ -143,11 +143,13 @@ void time_kernels(const std::vector<std::string>& words) {
   const Catalog catalog = make_catalog();
   const Files files({}, folder);
   const Language language{&catalog, precisions.at(words[2]), limits.usable_bytes()};
-  CheckedJob job(job_of(folder, std::span(words).subspan(5)), files, language, limits);
+  const Job given = job_of(folder, std::span(words).subspan(5));
+  CheckedJob job(given, OpenInputs(given, files, {}).at(0), {&files, {}, language, limits});
   Storage storage(job, job.destinations.create("timed"), Scratch(files, folder, "timed"));
   Timer timer(*device, catalog, storage, std::stoi(words[3]));
   double seconds = 0;
-  for (auto& [sweep, level] : fuse(roots_of(job), limits)) {
+  for (FusedSweep& fused : fuse(roots_of(job), limits)) {
+    Sweep& sweep = fused.sweep;
     sweep.tiling.tile = sweep.tiling.grid;
     sweep.segments = 1;
     assess(sweep, limits);
