@@ -21,12 +21,18 @@ Index page_bytes() {
 bool lives_in_memory(int descriptor) { return fcntl(descriptor, F_GET_SEALS) >= 0; }
 
 void fetch_pages(int descriptor, Extent extent) {
-  // The kernel silently cuts each request to the device's read-ahead, which may be this small.
-  constexpr Index kStep = 128 * kKiB;
+  // The disk is quicker with long requests, but the kernel silently cuts each to the device's
+  // read-ahead. Short ones then make up for that.
+  constexpr Index kLong = 4 * kMiB;
+  constexpr Index kShort = 128 * kKiB;
   const Extent pages = extent.widened(page_bytes());
-  for (Index at = pages.begin; at < pages.end; at += kStep) {
-    posix_fadvise(descriptor, at, std::min(kStep, pages.end - at), POSIX_FADV_WILLNEED);
-  }
+  const auto request = [&](Index step) {
+    for (Index at = pages.begin; at < pages.end; at += step) {
+      posix_fadvise(descriptor, at, std::min(step, pages.end - at), POSIX_FADV_WILLNEED);
+    }
+  };
+  request(kLong);
+  if (pages.bytes() > kShort) request(kShort);
 }
 
 void drop_pages(int descriptor, Extent extent) {
