@@ -41,8 +41,9 @@ ReadAhead::~ReadAhead() {
 }
 
 bool ReadAhead::may_stay(Index bytes) {
+  requested_ += bytes;
   // Halos alone add less than a quarter.
-  if ((requested_ += bytes) > size_ + (size_ / 4)) is_reused_ = true;
+  if (requested_ > size_ + (size_ / 4)) is_reused_ = true;
   if (!is_reused_ || !share_->admits_for_reuse(size_)) return share_->admit(size_, bytes);
   borrowed_.clear();
   borrowed_bytes_ = 0;

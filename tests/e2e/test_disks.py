@@ -7,6 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
+
 from harness import Daemon
 
 MIB = 1 << 20
