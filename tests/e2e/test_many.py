@@ -235,6 +235,6 @@ def test_twenty_thousand_files_out_and_in(tmp_path):
         before = peak_bytes(daemon.worker_pid)
         job = {"inputs": {"x": tmp_path / "x.npy"}, "outputs": {"x": tmp_path / "s/{}.npy"}}
         assert client.run(job)["state"] == "succeeded"
-        assert len(os.listdir(tmp_path / "s")) == len(array)
+        assert len(list((tmp_path / "s").iterdir())) == len(array)
         check(client, tmp_path, tmp_path / "s/*.npy", array)
         assert peak_bytes(daemon.worker_pid) - before < 64 << 20

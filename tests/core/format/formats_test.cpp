@@ -116,8 +116,8 @@ TEST_F(FormatsTest, KnowsAnNpyUnderAnyName) {
 TEST_F(FormatsTest, RefusesArrayNamesAndOtherFormats) {
   EXPECT_THAT(opening(npy(), {"a.npy::x"}), fails(invalid, "single array", "'::x'"));
   EXPECT_THAT(opening(kSix, {"a.npz"}), fails(input, "a.npz", ".npz archives"));
-  EXPECT_THAT(opening(kSix, {"a.H5::x"}), fails(input, "HDF5"));
-  EXPECT_THAT(opening(kSix, {"a.tif", "int16"}), fails(input, "TIFF"));
+  EXPECT_THAT(opening(kSix, {"a.H5"}), fails(input, "a.H5", "HDF5"));
+  EXPECT_THAT(opening(kSix, {"a.tif", "int16"}), fails(invalid, "TIFF, which has no dtype"));
 }
 
 TEST_F(FormatsTest, RawStaysRawWhateverItBeginsWithOrIsCalled) {
