@@ -27,7 +27,7 @@ class MemberCache {
 
   /// `action` takes the member, and returns whether it is unlikely to be needed again.
   void use(Index number, const auto& action) {
-    const Handle entry = acquire(number);
+    const auto entry = acquire(number);
     bool is_spent = false;
     try {
       is_spent = action(*entry->member);

@@ -19,8 +19,8 @@ std::optional<std::vector<std::string>> expand(const Files& files, const std::st
   separate_name(files, file);
   auto paths = matches_of(files, file.path);
   // Without an extension, only what exists shows that "::" begins a name.
-  if (const auto at = entry.rfind("::");
-      paths && paths->empty() && !file.name && at != entry.npos) {
+  const auto at = entry.rfind("::");
+  if (paths && paths->empty() && !file.name && at != std::string::npos) {
     file.name = entry.substr(at + 2);
     paths = matches_of(files, entry.substr(0, at)).value_or(*paths);
   }
