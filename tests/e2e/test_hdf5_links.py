@@ -1,7 +1,7 @@
 """Files that name other files: links, virtual datasets and raw storage."""
 
-import os
 import resource
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -191,6 +191,6 @@ def test_sources_may_outnumber_descriptors(tmp_path, keys):
         file.create_virtual_dataset("x", stack(sources, "i4"))
     with Daemon(tmp_path) as daemon, daemon.connect() as client:
         succeed(client, summing(tmp_path / "0.h5"))
-        limit = len(os.listdir(f"/proc/{daemon.worker_pid}/fd")) + 100
+        limit = len(list(Path(f"/proc/{daemon.worker_pid}/fd").iterdir())) + 100
         resource.prlimit(daemon.worker_pid, resource.RLIMIT_NOFILE, (limit, limit))
         assert_reads(client, tmp_path, [(tmp_path / "master.h5", values)])

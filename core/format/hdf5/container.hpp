@@ -57,8 +57,8 @@ struct Object {
   [[nodiscard]] bool is_dataset() const { return H5Iget_type(*handle) == H5I_DATASET; }
 
   /// These pass on what a call has returned, unless it failed.
-  auto check(
-      auto result) const {  // NOLINT(modernize-use-nodiscard): most results are only a status.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most results are only a status.
+  auto check(auto result) const {
     container->check(result >= 0, name);
     return result;
   }

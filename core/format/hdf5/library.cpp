@@ -11,7 +11,7 @@ std::recursive_mutex& library_mutex() {
 }  // namespace
 
 Lock::Lock() : held_(library_mutex()) {
-  thread_local bool is_ready = false;  // the library keeps error settings for each thread
+  static thread_local bool is_ready = false;  // the library keeps error settings for each thread
   if (std::exchange(is_ready, true)) return;
   // Its own clean-up at exit would flush files whose jobs have gone.
   H5dont_atexit();

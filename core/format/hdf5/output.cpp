@@ -52,6 +52,7 @@ class ContainerOutput final : public Output {
 
   [[nodiscard]] std::vector<Blueprint> blueprints() const override {
     std::vector<Blueprint> blueprints;
+    blueprints.reserve(variables_.size());
     for (const Variable& variable : variables_) blueprints.push_back(variable.blueprint());
     // What replaces an array may take its space.
     Index& least = blueprints.front().least_bytes;

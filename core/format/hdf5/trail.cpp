@@ -25,7 +25,7 @@ std::shared_ptr<File> Trail::open(const fs::path& path) {
 
 fs::path Trail::locate(const Object& naming, const std::string& file) const {
   const fs::path own = naming.container->path();
-  const fs::path stated = own.parent_path() / file;
+  fs::path stated = own.parent_path() / file;
   try {
     if (files_->status(stated)) return stated;
     // As in libhdf5, files that have moved together still find one another, and so do those of a

@@ -174,7 +174,7 @@ std::optional<Shape> shape_in(const Object& owner, hid_t space) {
   std::vector<hsize_t> extents(owner.check(H5Sget_simple_extent_ndims(space)));
   std::vector<hsize_t> largest(extents.size());
   owner.check(H5Sget_simple_extent_dims(space, extents.data(), largest.data()));
-  const Shape shape(extents.begin(), extents.end());
+  Shape shape(extents.begin(), extents.end());
   try {
     check_shape(shape);
   } catch (const Error& error) {
