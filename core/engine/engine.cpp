@@ -8,6 +8,7 @@
 #include "core/engine/endless_work.hpp"
 #include "core/engine/prepared_work.hpp"
 #include "core/format/formats.hpp"
+#include "core/format/many/name_pattern.hpp"
 #include "core/pipeline/trace.hpp"
 
 namespace headrace {
@@ -143,6 +144,9 @@ struct Engine::State {
   [[nodiscard]] std::filesystem::path scratch_folder(const Job& job) const {
     for (const JobOutput& output : job.outputs) {
       if (!output.file || settings.scratch || is_pipe(*output.file)) continue;
+      // A series makes its own folder, which may not be there yet.
+      const std::filesystem::path path = container_of(*output.file);
+      if (!files.status(path.parent_path()) && NamePattern::of(path)) return path.parent_path();
       return folder_beside(files, *output.file);
     }
     return default_scratch;

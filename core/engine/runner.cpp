@@ -82,7 +82,11 @@ void Runner::place(Ring& ring, Index head, Index capacity) {
 }
 
 std::shared_ptr<File> Runner::nameless_file() {
-  const Folder folder = means_.files->scratch_folder(means_.scratch_folder);
+  std::filesystem::path place = means_.scratch_folder;
+  // The folder of an endless series is made only at the end.
+  if (std::error_code ignored; !std::filesystem::exists(place, ignored))
+    place = place.parent_path();
+  const Folder folder = means_.files->scratch_folder(place);
   const std::string name =
       fmt::format(".headrace-{}.{}.scratch", means_.work_id, nameless_files_++);
   std::shared_ptr<File> file =

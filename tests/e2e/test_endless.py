@@ -206,7 +206,7 @@ def test_a_dependence_that_only_short_streams_show_fails_the_job(client, tmp_pat
     assert list(tmp_path.iterdir()) == [tmp_path / "x"]
 
 
-@pytest.mark.parametrize("suffix", [".zarr", ".h5", ".tif", "_{:02}.npy"])
+@pytest.mark.parametrize("suffix", [".zarr", ".h5", ".tif", "/s{:02}.npy"])
 def test_other_formats_appear_at_the_end(client, tmp_path, suffix):
     x = np.random.default_rng(6).integers(0, 999, (11, *FRAME), np.uint16)
     job = job_for(tmp_path, ["x + 1"], "uint16", suffix=suffix)
