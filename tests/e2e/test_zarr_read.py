@@ -271,7 +271,11 @@ def test_info(tmp_path):
     arrays = headrace("info", "--json", tmp_path / "s.zarr").json["arrays"]
     assert "not numeric" in arrays["text"]["error"]
     expected = {
-        **{"dtype": "int16", "shape": [9, 7], "chunks": [2, 3], "shards": [4, 6], "codec": "zstd"},
+        "dtype": "int16",
+        "shape": [9, 7],
+        "chunks": [2, 3],
+        "shards": [4, 6],
+        "codec": "zstd",
         "dimension_names": ["y", "x"],
         "attrs": attributes | {"range": [0.5, "NaN"]},
     }

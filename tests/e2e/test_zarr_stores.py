@@ -139,7 +139,7 @@ def climate():
     values[1, 2] = np.nan
     attributes = {"units": "K", "valid_range": [0.5, 200.0]}
     names = ("packed", "marked", "plain")
-    variables = {name: (("time", "x"), values, attributes) for name in names}
+    variables = dict.fromkeys(names, (("time", "x"), values, attributes))
     dates = xr.date_range("2000-01-01", periods=4)
     encoding = {
         "packed": {"dtype": "int16", "scale_factor": 0.01, "add_offset": 3.0, "_FillValue": -999},

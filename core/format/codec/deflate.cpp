@@ -14,7 +14,7 @@ struct Free {
 };
 
 libdeflate_decompressor* thread_decompressor() {
-  thread_local const std::unique_ptr<libdeflate_decompressor, Free> state(
+  thread_local std::unique_ptr<libdeflate_decompressor, Free> state(
       libdeflate_alloc_decompressor());
   if (!state) throw std::bad_alloc();
   return state.get();

@@ -58,8 +58,7 @@ std::optional<Json> without_base64(Json value) {
 
 bool names_each_axis(const Json& names, std::size_t rank) {
   const auto is_name = [](const Json& name) { return name.is_string() || name.is_null(); };
-  return names.is_array() && names.size() == rank &&
-         std::all_of(names.begin(), names.end(), is_name);
+  return names.is_array() && names.size() == rank && std::ranges::all_of(names, is_name);
 }
 
 /// The extent is in the name because xarray wants axes of one name to be equally long.

@@ -142,7 +142,7 @@ Shape extents_in(const Json& object, const char* key) {
   const auto is_extent = [](const Json& item) {
     return item.is_number_integer() && item.get<Index>() >= 0;
   };
-  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_extent)) {
+  if (!list.is_array() || !std::ranges::all_of(list, is_extent)) {
     throw bad_value(key, list, "a list of whole numbers");
   }
   auto extents = list.get<Shape>();
