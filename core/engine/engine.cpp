@@ -103,6 +103,10 @@ struct Engine::State {
     for (const auto& [key, ring] : checked->plan().rings) ring_bytes += ring.head + ring.capacity;
     complete(checked->summary, job, sweeps, ring_bytes);
     if (ring_bytes > staging.coding_bytes / 2) checked->summary.scratch_bytes = ring_bytes;
+    if (settings.scratch) {
+      checked->claims.needs_room(files.scratch_folder(default_scratch),
+                                 checked->summary.scratch_bytes, default_scratch / "temporaries");
+    }
     return checked;
   }
 
