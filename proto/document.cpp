@@ -61,6 +61,7 @@ Document Document::load(const fs::path& file) {
 void Document::locate(Failure& failure) const {
   const Place& place = failure.place;
   if (place.keys.empty() && !place.offset) return;
+  if (value_.is_object() && marks_.entries.empty()) return;  // JSON's parser gives no positions
 
   // The job may have been filled out since, so take the deepest entry that is in the text.
   std::vector<std::string> keys;

@@ -105,7 +105,9 @@ Rule size(std::int64_t least) {
 
 Rule one_of(std::vector<std::string> words) {
   return [words = std::move(words)](const Json& value) -> Json {
-    if (std::ranges::find(words, spelling(value)) != words.end()) return spelling(value);
+    for (const std::string& word : words) {
+      if (boost::algorithm::iequals(word, spelling(value))) return word;
+    }
     refuse(fmt::format("one of {}", fmt::join(words, ", ")), value);
   };
 }

@@ -100,10 +100,11 @@ Json& TreeBuilder::store(Json value) {
   return level.container.emplace_back(std::move(value));
 }
 
-Tree parse_json(std::string_view text) {
+Tree parse_json(std::string_view text, Comments comments) {
   TreeBuilder builder;
   JsonEvents events(builder);
-  Json::sax_parse(text, &events);
+  Json::sax_parse(text, &events, Json::input_format_t::json, /*strict=*/true,
+                  comments == Comments::allowed);
   return std::move(builder.tree());
 }
 

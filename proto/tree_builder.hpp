@@ -45,7 +45,9 @@ class TreeBuilder {
   Tree tree_;
 };
 
+enum class Comments : bool { refused, allowed };
+
 /// Reads a user's JSON. Throws Failure.
-Tree parse_json(std::string_view text);
+Tree parse_json(std::string_view text, Comments comments = Comments::refused);
 
 }  // namespace headrace::proto

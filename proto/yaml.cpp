@@ -129,9 +129,19 @@ class YamlEvents final : public YAML::EventHandler {
   int documents_ = 0;
 };
 
+Json read_as_json(const std::string& text) {
+  Tree tree = parse_json(text, Comments::allowed);
+  if (tree.repeated_key) throw Failure(*tree.repeated_key);
+  return std::move(tree.value);
+}
+
 }  // namespace
 
 Json parse_yaml(const std::string& text, Marks& marks) {
+  // YAML would take the comments that editors allow in JSON for parts of keys and values.
+  if (!Json::accept(text) && Json::accept(text, /*ignore_comments=*/true))
+    return read_as_json(text);
+
   std::istringstream stream(text);
   YamlEvents events(marks);
   try {
@@ -141,11 +151,7 @@ Json parse_yaml(const std::string& text, Marks& marks) {
     if (parser) throw Failure(kind::kInvalid, "there is text after the end of the document");
   } catch (const YAML::Exception& error) {
     // JSON is YAML, but for the surrogate pairs that it may use for a character.
-    if (Json::accept(text)) {
-      Tree tree = parse_json(text);
-      if (tree.repeated_key) throw Failure(*tree.repeated_key);
-      return std::move(tree.value);
-    }
+    if (Json::accept(text)) return read_as_json(text);
     marks.latest = mark_of(error.mark);
     throw Failure(kind::kInvalid, "this is not valid YAML ({}); indentation must be spaces, and {}",
                   error.msg, kQuotingHint);

@@ -18,7 +18,7 @@ from sample_jobs import doubling_job, endless_job, start
 YAML = """\
 inputs:
   on: {path: größe.raw, dtype: uint8, shape: [-1, 2], offset: 2}
-  parts: {path: [parts/b.npy, parts/a.npy], concat: 0, decode: none}
+  parts: {path: [parts/b.npy, parts/a.npy], concat: 0, decode: None}
 compute:
   total: (on * w).sum(axis=0) + parts
   w: [1, 10]
@@ -67,6 +67,7 @@ def spellings(text: str, value: Json) -> dict[str, bytes]:
         "quoted numbers": re.sub(r"(?<=[ \[])(-?\d+)(?=[,\]}\n])", r'"\1"', text).encode(),
         "no last newline": f"{text}...".encode(),
         "json": json.dumps(value, separators=(",", ":")).encode(),
+        "json with comments": json.dumps(value, indent=1).replace("\n", " // why\n").encode(),
         "json with tabs": json.dumps(value, indent="\t").encode("utf-8-sig"),
     }
 
