@@ -43,7 +43,7 @@ class PipeEnd {
   /// Returns false where a FIFO has no reader yet.
   bool open();
   /// Returns false when stopped.
-  bool await(short events, int milliseconds, const std::stop_token& stop) const;
+  [[nodiscard]] bool await(short events, int milliseconds, const std::stop_token& stop) const;
   [[nodiscard]] Error error() const;
 
   Pipe pipe_;
