@@ -43,7 +43,7 @@ def test_a_job_that_fails_at_its_last_element_leaves_the_old_output(client, tmp_
 
 @pytest.mark.parametrize(
     ("target", "cause"),
-    [("y.zarr", "Zarr"), ("missing/y.npy", "does not exist"), ("link.npy", "outside")],
+    [("y.fits", "FITS"), ("missing/y.npy", "does not exist"), ("link.npy", "outside")],
 )
 def test_one_bad_output_stops_the_job_before_any_other_is_made(client, tmp_path, target, cause):
     np.save(tmp_path / "x.npy", np.arange(5))
