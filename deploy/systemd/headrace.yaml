@@ -16,7 +16,7 @@ device: auto
 
 # Hard caps. The device's is by default 80% of what is free at the start.
 # device_memory: 16GiB
-# host_memory: 2GiB
+# host_memory: 8GiB
 
 # Temporaries go beside a job's output, unless this is set. List it under ReadWritePaths.
 # scratch: /mnt/fast/headrace
