@@ -77,6 +77,7 @@ void MappedFile::Window::prepare_to_write(Extent pages) {
     // gets small pages instead.
     const bool is_short = pages.bytes() < kHugePage;
     if (is_short) fetch_pages(file_->file_->descriptor(), pages);
+    ++runs_;
     dirtied_ += (is_short ? pages : pages.widened(kHugePage)).bytes();
   }
   // Small pages are written sooner if mapped in one call. Reads go without: a fault maps many
@@ -97,7 +98,9 @@ void MappedFile::Window::move_on() {
   unmap();
   if (dirtied_ == 0) return;
   const File& file = *file_->file_;
-  if (const auto failure = file.write_behind()->wrote(hull, std::exchange(dirtied_, 0))) {
+  const std::error_code failure =
+      file.write_behind()->wrote(hull, std::exchange(dirtied_, 0), std::exchange(runs_, 0));
+  if (failure) {
     throw file_error(ErrorKind::output, "write", file.path(), failure.value());
   }
 }

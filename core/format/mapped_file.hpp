@@ -45,6 +45,7 @@ class MappedFile {
     bool writing_;
     Extent mapped_;
     Index dirtied_ = 0;  // at most, within that
+    Index runs_ = 0;     // that were dirtied
     std::optional<ReadAhead::Reader> reader_;
   };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
@@ -13,6 +14,11 @@ struct Extent {
   Index end = 0;
 
   [[nodiscard]] Index bytes() const { return end - begin; }
+  /// The least extent that holds both.
+  [[nodiscard]] Extent joined(Extent other) const {
+    if (bytes() == 0 || other.bytes() == 0) return bytes() == 0 ? other : *this;
+    return {std::min(begin, other.begin), std::max(end, other.end)};
+  }
   /// Grown at both ends to multiples of `unit`.
   [[nodiscard]] Extent widened(Index unit) const {
     return {round_down(begin, unit), round_up(end, unit)};

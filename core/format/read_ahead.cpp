@@ -24,7 +24,7 @@ Extent ReadAhead::Streak::add(Extent extent) {
     *this = {.hull = extent, .bytes = extent.bytes()};
     return {};
   }
-  hull = {std::min(hull.begin, extent.begin), std::max(hull.end, extent.end)};
+  hull = hull.joined(extent);
   bytes += extent.bytes();
   const Extent ahead{std::max(fetched_to, hull.end), hull.end + lead()};
   // Short reads would otherwise each make a short request of the disk.

@@ -16,6 +16,7 @@ constexpr Index kBatchBytes = 16 * kMiB;
 // By the time a batch is started, other threads have filled the gaps in it, so that no page is
 // written twice.
 constexpr std::size_t kFreshBatches = 8;
+constexpr Index kShortRun = 256 * kKiB;
 constexpr Index kLargestFolio = 2 * kMiB;
 constexpr Extent kWholeFile{0, std::numeric_limits<Index>::max()};
 
@@ -65,16 +66,16 @@ void WriteBehind::expect_reuse() {
   }
 }
 
-std::error_code WriteBehind::wrote(Extent hull, Index bytes) {
+std::error_code WriteBehind::wrote(Extent hull, Index bytes, Index runs) {
   if (exempt_ > 0 || bytes == 0) return {};
   const bool may_stay = is_kept_for_reuse_ || share_->admit(size_, std::min(bytes, hull.bytes()));
 
   std::unique_lock lock(mutex_);
   drops_ = drops_ || !may_stay;
-  add(hull, bytes);
+  add({hull, bytes, runs});
   std::optional<Extent> to_start;
   if (fresh_.size() > kFreshBatches) {
-    to_start = fresh_.front().hull;
+    if (!fresh_.front().is_scattered()) to_start = fresh_.front().hull;
     started_.push_back(fresh_.front());
     fresh_.pop_front();
   }
@@ -83,8 +84,9 @@ std::error_code WriteBehind::wrote(Extent hull, Index bytes) {
   while (unwritten_ > kMostInOneFile ||
          (unwritten_ > 0 && of_all_files().unwritten > kMostInAllFiles)) {
     const Batch batch = take_oldest();
-    if (const std::error_code failure = finish_writing(descriptor_, batch.hull)) return failure;
-    if (drops_) to_drop.push_back(batch.hull);
+    const Extent due = batch.is_scattered() ? batch.hull.joined(take_all()) : batch.hull;
+    if (const std::error_code failure = finish_writing(descriptor_, due)) return failure;
+    if (drops_) to_drop.push_back(due);
   }
   lock.unlock();
 
@@ -95,17 +97,28 @@ std::error_code WriteBehind::wrote(Extent hull, Index bytes) {
 
 void WriteBehind::synced() {
   const std::scoped_lock lock(mutex_);
-  while (unwritten_ > 0) (void)take_oldest();
+  (void)take_all();
   if (drops_) drop_pages(descriptor_, kWholeFile);
 }
 
-void WriteBehind::add(Extent hull, Index bytes) {
-  if (fresh_.empty() || fresh_.back().bytes >= kBatchBytes) fresh_.push_back({hull});
+bool WriteBehind::Batch::is_scattered() const {
+  return hull.bytes() > 2 * bytes && bytes < runs * kShortRun;
+}
+
+void WriteBehind::add(const Batch& written) {
+  if (fresh_.empty() || fresh_.back().bytes >= kBatchBytes) fresh_.push_back({written.hull});
   Batch& batch = fresh_.back();
-  batch.hull = {std::min(batch.hull.begin, hull.begin), std::max(batch.hull.end, hull.end)};
-  batch.bytes += bytes;
-  unwritten_ += bytes;
-  of_all_files().unwritten += bytes;
+  batch.hull = batch.hull.joined(written.hull);
+  batch.bytes += written.bytes;
+  batch.runs += written.runs;
+  unwritten_ += written.bytes;
+  of_all_files().unwritten += written.bytes;
+}
+
+Extent WriteBehind::take_all() {
+  Extent hull;
+  while (unwritten_ > 0) hull = hull.joined(take_oldest().hull);
+  return hull;
 }
 
 WriteBehind::Batch WriteBehind::take_oldest() {

@@ -28,9 +28,9 @@ class WriteBehind {
   /// Only before the first write.
   void expect_reuse();
 
-  /// At most `bytes` of pages within `hull` have become dirty, and none of them is mapped.
+  /// At most `bytes` of pages, in `runs` within `hull`, have become dirty, and none is mapped.
   /// A failure is the disk's, which a later fsync will not report again.
-  [[nodiscard]] std::error_code wrote(Extent hull, Index bytes);
+  [[nodiscard]] std::error_code wrote(Extent hull, Index bytes, Index runs = 1);
   /// The whole file has reached the disk.
   void synced();
 
@@ -38,10 +38,16 @@ class WriteBehind {
   struct Batch {
     Extent hull;
     Index bytes = 0;
+    Index runs = 0;
+
+    /// Short runs far apart, such as a few columns. The disk takes them far sooner once later
+    /// batches have lengthened them.
+    [[nodiscard]] bool is_scattered() const;
   };
 
-  void add(Extent hull, Index bytes);
+  void add(const Batch& written);
   [[nodiscard]] Batch take_oldest();
+  [[nodiscard]] Extent take_all();
 
   int descriptor_;
   CacheShare* share_;
