@@ -13,6 +13,13 @@ bool are_nested(const fs::path& a, const fs::path& b) {
   return in_a == a.end() || in_b == b.end();
 }
 
+bool is_nested_with_any(const fs::path& path, const std::set<fs::path>& others) {
+  const auto first_below = others.lower_bound(path);
+  if (first_below != others.end() && are_nested(path, *first_below)) return true;
+  fs::path above;
+  return std::ranges::any_of(path, [&](auto& step) { return others.contains(above /= step); });
+}
+
 }  // namespace
 
 void Claims::reads(const Input& input) {
@@ -24,7 +31,7 @@ void Claims::writes(const fs::path& target, const std::string& writer) {
   const auto overlaps = [&](const fs::path& other) { return are_nested(target, other); };
   const std::optional<FileStatus> existing = files_->status(target);
   if ((existing && read_files_.contains(id_of(*existing))) ||
-      std::ranges::any_of(read_folders_, overlaps)) {
+      is_nested_with_any(target, read_folders_)) {
     throw Error(ErrorKind::output, "cannot write {}: the job reads it", target.string());
   }
   // None of those before holds another, so only a neighbour in their order can overlap this one.

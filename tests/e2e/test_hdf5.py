@@ -254,6 +254,9 @@ def test_the_newest_format_is_read_or_explained(client, path):
     assert_reads(client, path.parent, [(f"{path}::plain", values)])
     outcome = headrace("info", f"{path}::packed", status=None)
     assert outcome.status == 0 or "libver='v110'" in outcome.stderr
+    written = ("eval", "1", "-o", f"{path}::packed", "--overwrite")
+    outcome = headrace(*written, status=None)
+    assert outcome.status == 0 or "libver='v110'" in outcome.stderr
 
 
 def test_a_short_file_is_an_error(client, path):

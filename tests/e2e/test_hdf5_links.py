@@ -124,6 +124,44 @@ def test_a_missing_source_is_never_silent(client, tmp_path):
     assert ["2 missing sources" in warning for warning in report["warnings"]] == [True]
 
 
+@pytest.mark.parametrize("mapped", [np.s_[...], np.s_[1:7]], ids=["whole", "slice"])
+@pytest.mark.parametrize("frames", [0, 4])
+def test_a_scan_that_stopped_early_may_be_filled(client, tmp_path, mapped, frames):
+    values = sample((8, 3, 5), "i4")
+    length = len(values[mapped])
+    layout = h5py.VirtualLayout((2 * length, 3, 5), "i4")
+    expected = np.empty(layout.shape, "i4")
+    for number in range(2):
+        source = save(tmp_path / f"{number}.h5", values)
+        layout[number::2] = source if mapped is ... else source[mapped]
+    master = tmp_path / "master.h5"
+    with h5py.File(master, "w") as file:
+        file.create_virtual_dataset("x", layout, fillvalue=-1)
+    save(tmp_path / "1.h5", values[:frames])
+    assert "ends too soon. `missing: fill`" in failure(client, summing(master))
+
+    expected[0::2] = values[mapped]
+    values[frames:] = -1
+    expected[1::2] = values[mapped]
+    cases = [({"path": master, "missing": "fill"}, expected)]
+    report = assert_reads(client, tmp_path, cases, VIEWS)
+    assert ["1.h5::entry/data" in warning for warning in report["warnings"]] == [True]
+
+
+def test_so_may_one_that_is_mapped_frame_by_frame(client, tmp_path):
+    values = sample((4, 3, 5), "i4")
+    source = save(tmp_path / "0.h5", values)
+    with h5py.File(tmp_path / "master.h5", "w") as file:
+        layout = h5py.VirtualLayout(values.shape, "i4")
+        for number in range(4):
+            layout[3 - number] = source[number]
+        file.create_virtual_dataset("x", layout, fillvalue=-1)
+    save(tmp_path / "0.h5", values[:3])
+    values[3] = -1
+    source = {"path": tmp_path / "master.h5", "missing": "fill"}
+    assert_reads(client, tmp_path, [(source, values[::-1])], VIEWS)
+
+
 def test_a_loop_of_virtual_datasets_is_refused(client, tmp_path):
     for name, other in ("ab", "ba"):
         layout = h5py.VirtualLayout((4,), "i4")

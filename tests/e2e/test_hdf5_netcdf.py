@@ -1,5 +1,6 @@
 """NetCDF-4 against netCDF4 and xarray."""
 
+import h5py
 import netCDF4
 import numpy as np
 import pytest
@@ -91,6 +92,20 @@ def test_writes_dimensions_coordinates_and_fill_values(client, tmp_path, path):
         assert (file["g/v"].dimensions, list(file["g"].dimensions)) == (("time",), [])
         file.createVariable("later", "f4", ("x",))[:] = 1
     assert load(path)["later"].dims == ("x",)
+
+
+def test_a_conversion_leaves_out_the_attributes_that_netcdf_cannot_keep(client, tmp_path, path):
+    values = sample((4, 5), "u1")
+    with h5py.File(tmp_path / "image.h5", "w") as file:
+        file["x"] = values
+        file["x"].attrs.update({"CLASS": np.bytes_("IMAGE"), "_FillValue": -9999, "units": "K"})
+    job = {"inputs": {"x": tmp_path / "image.h5"}, "outputs": {"x": path}}
+    succeed(client, job)
+    found = load(path)["data"]
+    assert_same(found.values, values)
+    assert found.attrs == {"units": "K"}
+    job["outputs"] = {"x": {"path": path, "attrs": {"CLASS": "IMAGE"}}}
+    assert "'CLASS': it is the format's own" in failure(client, job, overwrite=True)
 
 
 def test_changes_a_file_that_xarray_wrote(client, tmp_path, path):

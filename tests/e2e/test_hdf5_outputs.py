@@ -17,6 +17,7 @@ from hdf5_jobs import (
     failure,
     sample,
     succeed,
+    summing,
     writing,
 )
 
@@ -77,6 +78,18 @@ def test_every_compressor(client, tmp_path, path, dtype):
         for dataset in (file[f"{compressor}/compressible"] for compressor in COMPRESSORS):
             assert dataset.chunks == (1, 111, 101)
             assert dataset.id.get_storage_size() < dataset.nbytes
+
+
+@pytest.mark.parametrize("compressor", ["gzip", "zstd"])
+def test_a_changed_bit_in_what_was_written_is_noticed(client, tmp_path, path, compressor):
+    output = {"path": path, "compressor": compressor}
+    succeed(client, writing(tmp_path, [(output, sample((40, 50), "u2"))]))
+    with h5py.File(path) as file:
+        chunk = file["data"].id.get_chunk_info(0)
+    changed = bytearray(path.read_bytes())
+    changed[chunk.byte_offset + chunk.size // 2] ^= 1
+    path.write_bytes(changed)
+    assert "damaged" in failure(client, summing(path))
 
 
 def test_tiles_smaller_than_chunks_lose_nothing(client, tmp_path, path):
@@ -154,9 +167,22 @@ def test_a_result_may_join_its_input_but_not_replace_it(client, tmp_path, path):
     succeed(client, writing(tmp_path, [(f"{path}::raw", values)]))
     job = {"inputs": {"x": f"{path}::raw"}, "compute": {"y": "-x"}}
     succeed(client, {**job, "outputs": {"y": f"{path}::negated"}})
+    again = {**job, "compute": {"y": "x + 1"}, "outputs": {"y": f"{path}::negated"}}
+    succeed(client, again, overwrite=True)
+    assert_holds(path, {"raw": values, "negated": values + 1})
+    succeed(client, {**job, "outputs": {"y": f"{path}::negated"}}, overwrite=True)
     replacing = {**job, "outputs": {"y": f"{path}::raw"}}
     assert "the job reads it" in failure(client, replacing, overwrite=True)
     assert_holds(path, {"raw": values, "negated": -values})
+
+
+def test_an_array_that_is_read_by_another_name_is_not_replaced(client, tmp_path, path):
+    with h5py.File(path, "w") as file:
+        file["g/raw"] = sample((4,))
+        file["soft"] = h5py.SoftLink("g/raw")
+    (tmp_path / "alias.h5").symlink_to(path)
+    job = {"inputs": {"x": f"{tmp_path}/alias.h5::soft"}, "outputs": {"x": f"{path}::g/raw"}}
+    assert "the job reads it" in failure(client, job, overwrite=True)
 
 
 def test_a_failed_job_leaves_the_file_as_it_was(client, tmp_path, path):

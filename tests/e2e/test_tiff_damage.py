@@ -56,6 +56,8 @@ def test_a_damaged_strip(client, tmp_path, compression):
     ("tag", "value", "cause"),
     [
         ("Compression", 34712, "jpeg 2000"),
+        ("Compression", 34933, "compression png"),
+        ("Compression", 50002, "compression jpeg xl"),
         ("Compression", 12345, "number 12345"),
         ("BitsPerSample", 24, "24 bits"),
         ("StripOffsets", (8, 8), "StripOffsets"),
@@ -86,6 +88,12 @@ def test_missing_tiles_may_be_an_error(client, tmp_path):
     tiles = iter([noise((16, 16)), None])
     path = save(tmp_path / "x.tif", tiles, shape=(16, 32), dtype="uint16", tile=(16, 16))
     assert "1 of its tiles" in read_failure(client, path, missing="error")
+
+
+def test_jpeg_of_12_bits_is_not_called_damaged(client, tmp_path):
+    pytest.importorskip("imagecodecs")
+    path = save(tmp_path / "x.tif", noise((20, 30), "uint16") // 16, compression="jpeg")
+    assert "JPEG of 12 bits, which Headrace does not read" in read_failure(client, path)
 
 
 def test_another_kind_of_file(client, tmp_path):

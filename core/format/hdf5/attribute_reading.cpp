@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/format/hdf5/attributes.hpp"
+#include "core/format/hdf5/dimensions.hpp"
 #include "core/format/hdf5/types.hpp"
 
 namespace headrace::hdf5 {
@@ -166,11 +167,11 @@ bool is_bookkeeping(std::string_view name) {
 }
 
 std::vector<Attribute> read_attributes(const Object& object, Dialect dialect) {
-  const bool is_scale = read_texts(object, "CLASS") == std::vector<std::string>{"DIMENSION_SCALE"};
+  const bool is_dimension = is_scale(object);
   std::vector<Attribute> attributes;
   Index bytes = 0;
   for (const std::string& name : attribute_names(object)) {
-    if (is_bookkeeping(name) || (is_scale && (name == "CLASS" || name == "NAME"))) continue;
+    if (is_bookkeeping(name) || (is_dimension && marks_a_scale(name))) continue;
     std::optional<Attribute> attribute = read_attribute(object, name, dialect);
     if (!attribute) continue;
     bytes += std::ssize(attribute->json);

@@ -151,10 +151,6 @@ bool is_plain_text(const Json& item) {
 
 void write_attribute(const Object& object, const Attribute& attribute, Dialect dialect) {
   const std::string& name = attribute.name;
-  if (name.empty() || name.find('\0') != std::string::npos) {
-    throw Error(ErrorKind::invalid, "{}: an attribute cannot be named '{}'", object.where(),
-                name.c_str());
-  }
   const Json value = Json::parse(attribute.json);
   const Table table(value);
   const bool has_its_shape = dialect == Dialect::hdf5 || table.shape.size() <= 1;

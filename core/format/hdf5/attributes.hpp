@@ -18,6 +18,8 @@ inline Attribute bool_mark() { return {"dtype", R"("bool")"}; }
 
 /// Whether an attribute of this name only serves dimension scales or NetCDF-4.
 bool is_bookkeeping(std::string_view name);
+/// These two are bookkeeping on a dimension scale, and anywhere in NetCDF.
+inline bool marks_a_scale(std::string_view name) { return name == "CLASS" || name == "NAME"; }
 
 /// In the order of their creation, where the file keeps that.
 std::vector<std::string> attribute_names(const Object& object);

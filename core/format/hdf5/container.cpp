@@ -76,14 +76,14 @@ void Container::check(bool succeeded, const std::string& name) const {
   if (medium_->failure) std::rethrow_exception(medium_->failure);
   if (succeeded) return;
   const std::string cause = last_failure();
-  if (kind_ == ErrorKind::output) {
-    throw Error(kind_, "cannot write {}: libhdf5 says: {}", where(name), cause);
-  }
   if (cause.find("version") != std::string::npos) {
     throw TooNew(kind_,
                  "{} is damaged, or else too new for libhdf5 {}.{}, which says: {}. If h5py wrote "
                  "it with libver='latest', use libver='v110'",
                  where(name), H5_VERS_MAJOR, H5_VERS_MINOR, cause);
+  }
+  if (kind_ == ErrorKind::output) {
+    throw Error(kind_, "cannot write {}: libhdf5 says: {}", where(name), cause);
   }
   throw Error(kind_, "{} is damaged or unfinished; libhdf5 says: {}", where(name), cause);
 }

@@ -93,6 +93,12 @@ struct Header {
 };
 Header header_of(const Object& group, const std::string& link = ".");
 
+/// The same for every name of an object.
+using Identity = std::pair<FileId, haddr_t>;
+inline Identity identity_of(const Object& object) {
+  return {id_of(object.container->file()->status()), header_of(object).address};
+}
+
 /// For a new file, group or dataset. NetCDF adds only to one that keeps the order of creation, and
 /// without times the same job gives the same bytes.
 Handle creation_list(hid_t kind);

@@ -51,7 +51,7 @@ CodecPointer codec_for(const Filter& filter) {
     case kLz4:
       return blocked_lz4_codec();
     case kZstd:
-      return zstd_codec(level(0), false);
+      return zstd_codec(level(0), true);
     case kBitshuffle:
       if (value(2) == 0 || value(2) > kMiB || value(4) == 1 || value(4) > 3) return nullptr;
       return bitshuffle_codec({value(2), value(3), static_cast<Compressor>(value(4)), level(5)});

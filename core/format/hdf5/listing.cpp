@@ -27,12 +27,6 @@ class Survey {
   }
 
  private:
-  using Identity = std::pair<FileId, haddr_t>;
-
-  static Identity identity_of(const Object& object) {
-    return {id_of(object.container->file()->status()), header_of(object).address};
-  }
-
   void enter(const Object& group, const std::string& name) {
     if (!groups_.insert(identity_of(group)).second) return;
     if (steps_of(name).size() > kMostLevels) {

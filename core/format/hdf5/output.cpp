@@ -60,10 +60,14 @@ class ContainerOutput final : public Output {
     return blueprints;
   }
 
-  /// Adding to a file replaces nothing that the job may be reading there.
+  /// The job may read the arrays that stay. The mark keeps a second Output from the same file.
   [[nodiscard]] std::vector<std::filesystem::path> targets() const override {
-    const bool only_adds = effect_.keeps_anything && effect_.replaced.empty();
-    return {only_adds ? draft_.target() / "its new arrays" : draft_.target()};
+    if (!effect_.keeps_anything) return {draft_.target()};
+    std::vector targets{draft_.target() / "its new arrays"};
+    for (const Variable& variable : variables_) {
+      targets.push_back(place_of(draft_.target(), variable.name));
+    }
+    return targets;
   }
 
   [[nodiscard]] const Folder& folder() const override { return draft_.folder(); }

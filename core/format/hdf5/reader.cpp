@@ -75,6 +75,7 @@ class Reader {
                             .codec = opened.codec,
                             .metadata = std::move(metadata)},
             .files = reading->trail.file_ids(),
+            .folders = reading->trail.places(),
             .conclude = [reading, warnings, held = std::vector{file_, object.container->file()}] {
               reading->trail.check_unchanged(held);
               return warnings;

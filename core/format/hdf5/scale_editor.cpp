@@ -129,7 +129,8 @@ void ScaleEditor::attach_axis(const Object& dataset, unsigned axis, Index length
                               const std::string& stated) {
   if (!stated.empty() &&
       (steps_of(stated) != std::vector{stated} || stated.find('\0') != std::string::npos)) {
-    throw Error(ErrorKind::invalid, "{}: a dimension cannot be named '{}'", dataset.where(),
+    throw Error(ErrorKind::invalid,
+                "{}: a dimension cannot be named '{}'; give other dimension_names", dataset.where(),
                 stated.c_str());
   }
   const Object group = dataset.parent();

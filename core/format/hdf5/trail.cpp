@@ -46,7 +46,9 @@ Object Trail::find(const Object& group, const std::string& name) {
     throw Error(ErrorKind::invalid, "{}: a name cannot hold a NUL character", group.where());
   }
   int links_left = kMostLinksFollowed;
-  return walk(group, name, links_left);
+  Object found = walk(group, name, links_left);
+  if (found.is_dataset()) datasets_[found.container->path()].insert(found.name);
+  return found;
 }
 
 Object Trail::walk(Object from, const std::string& name, int& links_left) {
@@ -86,6 +88,18 @@ std::vector<FileId> Trail::file_ids() const {
   ids.reserve(versions_.size());
   for (const auto& [path, version] : versions_) ids.push_back(version.id);
   return ids;
+}
+
+std::vector<fs::path> Trail::places() const {
+  const Lock lock;
+  std::vector<fs::path> places;
+  for (const auto& [path, names] : datasets_) {
+    const Location real = files_->locate_output(path);
+    for (const std::string& name : names) {
+      places.push_back(place_of(real.folder.path() / real.name, name));
+    }
+  }
+  return places;
 }
 
 void Trail::check_unchanged(const std::vector<std::shared_ptr<File>>& held) const {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,11 @@ struct Version {
   bool operator==(const Version&) const = default;
 };
 
+/// An object's name as if its file were a folder, which is how a job claims it.
+inline std::filesystem::path place_of(std::filesystem::path file, const std::string& name) {
+  return file += name;
+}
+
 /// Follows names from file to file, through `Files`, and remembers which files an input rests on.
 class Trail {
  public:
@@ -42,6 +48,8 @@ class Trail {
   Object find(const Object& group, const std::string& name);
 
   [[nodiscard]] std::vector<FileId> file_ids() const;
+  /// The datasets that it has found, each as `place_of` gives it.
+  [[nodiscard]] std::vector<std::filesystem::path> places() const;
   /// Checks those `held` open through their descriptors, and the others by name.
   void check_unchanged(const std::vector<std::shared_ptr<File>>& held) const;
 
@@ -50,7 +58,9 @@ class Trail {
   Object follow(const Object& group, const std::string& link, int& links_left);
 
   const Files* files_;
-  std::map<std::string, Version> versions_;  // guarded by the Lock
+  // Guarded by the Lock, and by each file's path.
+  std::map<std::string, Version> versions_;
+  std::map<std::string, std::set<std::string>> datasets_;
 };
 
 }  // namespace headrace::hdf5

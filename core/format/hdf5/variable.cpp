@@ -4,6 +4,7 @@
 
 #include "core/format/chunk_choice.hpp"
 #include "core/format/dense.hpp"
+#include "core/format/dropped_attribute.hpp"
 #include "core/format/hdf5/types.hpp"
 
 namespace headrace::hdf5 {
@@ -42,6 +43,18 @@ DType stored_dtype(DType dtype, Dialect dialect) {
   return dialect == Dialect::netcdf && dtype == DType::boolean ? DType::int8 : dtype;
 }
 
+/// Why the file cannot keep it. Empty if it can.
+std::string objection_to(const Attribute& attribute, DType dtype, Dialect dialect) {
+  const std::string& name = attribute.name;
+  const bool is_netcdf = dialect == Dialect::netcdf;
+  if (name.empty() || name.find('\0') != std::string::npos) return "HDF5 takes no such name";
+  if (is_bookkeeping(name) || (is_netcdf && marks_a_scale(name))) return "it is the format's own";
+  if (is_netcdf && name == "_FillValue" && as_element(attribute, dtype).empty()) {
+    return fmt::format("_FillValue must be one number that {} can hold", name_of(dtype));
+  }
+  return "";
+}
+
 /// Gives _FillValue the array's dtype, and returns it as an element.
 std::vector<std::byte> adopt_fill(std::vector<Attribute>& attributes, const NewArray& array) {
   const auto fill = std::ranges::find(attributes, "_FillValue", &Attribute::name);
@@ -58,24 +71,19 @@ Variable::Variable(const NewArray& array, Dialect in_dialect)
       name(name_for(array.spec)),
       chunking{{array.dtype, byte_order_of(array.spec)}, array.shape, chunks_within(array)},
       metadata(array.metadata) {
-  const std::string& path = array.spec.path;
-  if (!is_flat()) chunking.check(path, ErrorKind::invalid);
+  if (!is_flat()) chunking.check(array.spec.path, ErrorKind::invalid);
   filters = filters_for(array, chunking.chunk_bytes());
   if (is_flat()) filters.clear();
 
   std::vector<Attribute>& attributes = metadata.attributes;
-  for (const Attribute& attribute : attributes) {
-    if (!is_bookkeeping(attribute.name)) continue;
-    throw Error(ErrorKind::invalid, "{}: the attribute {} is the format's own", path,
-                attribute.name);
-  }
+  std::erase_if(attributes, [&](const Attribute& attribute) {
+    const std::string reason = objection_to(attribute, array.dtype, dialect);
+    if (!reason.empty()) drop_attribute(array, attribute, reason);
+    return !reason.empty();
+  });
   chunking.fill = adopt_fill(attributes, array);
   if (dialect == Dialect::hdf5) return;
   check_netcdf_has(array);
-  if (chunking.fill.empty() && std::ranges::count(attributes, "_FillValue", &Attribute::name) > 0) {
-    throw Error(ErrorKind::invalid, "{}: _FillValue must be one number that {} can hold", path,
-                name_of(array.dtype));
-  }
   if (array.dtype == DType::boolean) {
     std::erase_if(attributes,
                   [](const Attribute& other) { return other.name == bool_mark().name; });

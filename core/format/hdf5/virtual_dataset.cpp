@@ -59,6 +59,23 @@ bool fits(const Selection& selection, const Shape& shape) {
   });
 }
 
+/// Cuts a mapping down to the frames that its source has, as after a scan that was stopped early.
+/// Returns whether any were lacking.
+bool drop_absent_frames(Selection& target, Selection& source, const Shape& stored) {
+  if (target.empty() || source.empty() || source.size() != stored.size()) return false;
+  const Index present = std::min(source.front().length, source.front().count_below(stored.front()));
+  const Index frame = volume(shape_of_selection(Selection(source.begin() + 1, source.end())));
+  for (auto frames = target.begin(); frames != target.end(); ++frames) {
+    if (volume(shape_of_selection(Selection(frames + 1, target.end()))) == frame) {
+      if (present >= frames->length) return false;
+      frames->length = source.front().length = present;
+      return true;
+    }
+    if (frames->length > 1) break;
+  }
+  return false;
+}
+
 bool converts(DType dtype) {
   return kind_of(dtype) != Kind::boolean && kind_of(dtype) != Kind::complex;
 }
@@ -69,7 +86,7 @@ class Resolver {
 
   std::shared_ptr<Array> resolve(const Dataset& dataset) {
     const Object& object = dataset.object;
-    const Identity identity(id_of(object.container->file()->status()), header_of(object).address);
+    const Identity identity = identity_of(object);
     if (std::ranges::count(within_, identity) > 0 || within_.size() == kMostNesting) {
       throw Error(ErrorKind::input,
                   "{} is in a loop of virtual datasets, or past the limit of {} nested ones",
@@ -95,8 +112,6 @@ class Resolver {
   }
 
  private:
-  using Identity = std::pair<FileId, haddr_t>;
-
   struct Found {
     std::shared_ptr<const Source> source;
     Index mappings = 0;
@@ -141,6 +156,7 @@ class Resolver {
     }
   }
 
+  /// Throws Absent for a source that lacks frames, after adding those that it has.
   void add_part(const Object& owner, const StatedMapping& stated, Selection target,
                 const Found& found, VirtualLayout& layout) {
     const Layout& stored = found.source->layout;
@@ -150,6 +166,8 @@ class Resolver {
                    to_string(stored.shape), why);
     };
     Selection source = stated.source.within(stored.shape);
+    const bool is_short =
+        !stated.target.open_axis() && drop_absent_frames(target, source, stored.shape);
     if (!fits(source, stored.shape)) throw unsuited("lacks elements that are mapped");
     if (stored.dtype != layout.dtype && !(converts(stored.dtype) && converts(layout.dtype))) {
       throw unsuited("does not convert to its dtype");
@@ -173,6 +191,7 @@ class Resolver {
     }
     if (elements > 0)
       layout.parts.push_back({{std::move(target), std::move(source)}, found.source});
+    if (is_short) throw Absent(ErrorKind::input, "{}", unsuited("ends too soon").what());
   }
 
   const Found& find(const Object& owner, const StatedMapping& stated, Index number) {

@@ -12,6 +12,8 @@
 namespace headrace::tiff {
 namespace {
 
+constexpr std::uint16_t kCompressionPng = 34933;
+
 bool mentions(const std::string& text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words,
                              [&](auto word) { return text.find(word) != std::string::npos; });
@@ -110,6 +112,9 @@ std::string Directory::problem_with(const Form& form) const {
       form.compression == COMPRESSION_PIXARLOG) {
     return fmt::format("the compression {}", compression_name(form.compression));
   }
+  if (form.compression == COMPRESSION_JPEG && form.geometry.bits != 8) {
+    return fmt::format("JPEG of {} bits", form.geometry.bits);
+  }
   if (!suits_predictor(form)) {
     return fmt::format("predictor {} on {} of {} bits", form.predictor,
                        name_of(form.geometry.dtype), form.geometry.bits);
@@ -175,6 +180,8 @@ void Directory::check(bool succeeded) {
 std::string compression_name(std::uint16_t compression) {
   if (compression == COMPRESSION_ADOBE_DEFLATE) return "deflate";
   if (compression == COMPRESSION_JP2000) return "jpeg 2000";
+  if (compression == kCompressionPng) return "png";
+  if (compression == COMPRESSION_JXL) return "jpeg xl";
   const TIFFCodec* codec = TIFFFindCODEC(compression);
   if (codec == nullptr) return fmt::format("number {}", compression);
   return boost::algorithm::to_lower_copy(std::string(codec->name), std::locale::classic());

@@ -40,11 +40,4 @@ std::string hyperstack_axes(const NewArray& array, std::size_t count, std::strin
   return are_known ? outer : std::string(kUsual[count]);
 }
 
-void drop_attribute(const NewArray& array, const Attribute& attribute, std::string_view reason) {
-  if (!array.spec.attrs) return;
-  if (std::ranges::count(*array.spec.attrs, attribute.name, &Attribute::name) == 0) return;
-  throw Error(ErrorKind::invalid, "{} cannot keep the attribute '{}': {}", array.spec.path,
-              attribute.name, reason);
-}
-
 }  // namespace headrace::tiff

@@ -14,7 +14,4 @@ char axis_letter(const std::string& name);
 /// Which of T, Z and C each of the first `count` axes is, by its name or else its position.
 std::string hyperstack_axes(const NewArray& array, std::size_t count, std::string_view flavour);
 
-/// For an attribute that a flavour has no place for: throws if the job states it.
-void drop_attribute(const NewArray& array, const Attribute& attribute, std::string_view reason);
-
 }  // namespace headrace::tiff

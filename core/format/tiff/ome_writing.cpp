@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "core/format/dropped_attribute.hpp"
 #include "core/format/tiff/attributes.hpp"
 #include "core/format/tiff/flavours.hpp"
 #include "core/format/tiff/hyperstack.hpp"

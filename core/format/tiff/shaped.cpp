@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format/dense.hpp"
+#include "core/format/dropped_attribute.hpp"
 #include "core/format/tiff/attributes.hpp"
 #include "core/format/tiff/flavours.hpp"
 #include "core/format/tiff/hyperstack.hpp"
