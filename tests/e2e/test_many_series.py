@@ -109,7 +109,11 @@ def test_a_cancelled_job_leaves_nothing(client, tmp_path):
     slow = "median_filter(broadcast_to(x, (4000, 128, 128)) + arange(4000)[:, None, None], size=15)"
     job = job_for(tmp_path, sample((128, 128)), tmp_path / "out/{}.npy", slow, chunk="256KiB")
     submitted = client.call("submit", job=job)
-    eventually(lambda: any(tmp_path.glob("out/.headrace-*/0")))
+    eventually(
+        lambda: (
+            any(tmp_path.glob("out/.headrace-*/0")) or client.call("status", **submitted)["error"]
+        )
+    )
     client.call("cancel", **submitted)
     assert client.call("wait", **submitted)["state"] == "cancelled"
     assert names_in(tmp_path) == ["x.npy"]
