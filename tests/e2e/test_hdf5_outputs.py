@@ -80,11 +80,13 @@ def test_every_compressor(client, tmp_path, path, dtype):
             assert dataset.id.get_storage_size() < dataset.nbytes
 
 
-@pytest.mark.parametrize("compressor", ["gzip", "zstd"])
+@pytest.mark.parametrize("compressor", ["gzip", "zstd", "none+fletcher32", "lz4+fletcher32"])
 def test_a_changed_bit_in_what_was_written_is_noticed(client, tmp_path, path, compressor):
     output = {"path": path, "compressor": compressor}
     succeed(client, writing(tmp_path, [(output, sample((40, 50), "u2"))]))
     with h5py.File(path) as file:
+        assert file["data"].fletcher32 == ("fletcher32" in compressor)
+        assert file["data"][()].shape == (40, 50)
         chunk = file["data"].id.get_chunk_info(0)
     changed = bytearray(path.read_bytes())
     changed[chunk.byte_offset + chunk.size // 2] ^= 1

@@ -76,14 +76,13 @@ constexpr std::array<Choice, 8> kChoices{{{"none"},
                                           {"bitshuffle-lz4"},
                                           {"bitshuffle-zstd", 3, 1, 22}}};
 
-const Choice& choice_of(const OutputSpec& spec) {
-  const std::string name = spec.compressor.value_or("none");
+const Choice& choice_of(const OutputSpec& spec, std::string_view name) {
   const auto* choice = std::ranges::find(kChoices, name, &Choice::name);
   if (choice != kChoices.end()) return *choice;
   std::vector<std::string_view> names;
   std::ranges::transform(kChoices, std::back_inserter(names), &Choice::name);
-  throw Error(ErrorKind::invalid, "{}: compressor is one of {}, not '{}'", spec.path,
-              fmt::join(names, ", "), name);
+  throw Error(ErrorKind::invalid, "{}: compressor is one of {}, perhaps with +fletcher32, not '{}'",
+              spec.path, fmt::join(names, ", "), name);
 }
 
 unsigned level_of(const OutputSpec& spec, const Choice& choice) {
@@ -96,6 +95,27 @@ unsigned level_of(const OutputSpec& spec, const Choice& choice) {
                 choice.name, choice.lowest_level, choice.highest_level, *spec.level);
   }
   return *spec.level;
+}
+
+std::vector<Filter> compressing_filters(const NewArray& array, const Choice& choice,
+                                        Index chunk_bytes) {
+  const unsigned level = level_of(array.spec, choice);
+  const auto size = static_cast<unsigned>(size_of(array.dtype));
+  const auto bitshuffle = [&](Compressor compressor) {
+    return Filter{kBitshuffle, {0, 4, size, 0, static_cast<unsigned>(compressor), level}};
+  };
+  if (choice.name == "none") return {};
+  if (choice.name == "bitshuffle-lz4") return {bitshuffle(Compressor::lz4)};
+  if (choice.name == "bitshuffle-zstd") return {bitshuffle(Compressor::zstd)};
+  // The last two ask other writers for a shuffle and LZ4, which are our codec's defaults.
+  if (choice.name == "blosc") {
+    return {{kBlosc, {2, 2, size, static_cast<unsigned>(chunk_bytes), level, 1, 1}}};
+  }
+  std::vector<Filter> filters;
+  if (size > 1) filters.push_back({kShuffle, {size}});
+  const int deflate_or_zstd = choice.name == "zstd" ? kZstd : kDeflate;
+  filters.push_back({choice.name == "lz4" ? kLz4 : deflate_or_zstd, {level}});
+  return filters;
 }
 
 }  // namespace
@@ -113,23 +133,13 @@ CodecChain codecs_for(const std::vector<Filter>& filters, Index chunk_bytes,
 }
 
 std::vector<Filter> filters_for(const NewArray& array, Index chunk_bytes) {
-  const Choice& choice = choice_of(array.spec);
-  const unsigned level = level_of(array.spec, choice);
-  const auto size = static_cast<unsigned>(size_of(array.dtype));
-  const auto bitshuffle = [&](Compressor compressor) {
-    return Filter{kBitshuffle, {0, 4, size, 0, static_cast<unsigned>(compressor), level}};
-  };
-  if (choice.name == "none") return {};
-  if (choice.name == "bitshuffle-lz4") return {bitshuffle(Compressor::lz4)};
-  if (choice.name == "bitshuffle-zstd") return {bitshuffle(Compressor::zstd)};
-  // The last two ask other writers for a shuffle and LZ4, which are our codec's defaults.
-  if (choice.name == "blosc") {
-    return {{kBlosc, {2, 2, size, static_cast<unsigned>(chunk_bytes), level, 1, 1}}};
-  }
-  std::vector<Filter> filters;
-  if (size > 1) filters.push_back({kShuffle, {size}});
-  const int deflate_or_zstd = choice.name == "zstd" ? kZstd : kDeflate;
-  filters.push_back({choice.name == "lz4" ? kLz4 : deflate_or_zstd, {level}});
+  constexpr std::string_view kWithChecksum = "+fletcher32";
+  std::string name = array.spec.compressor.value_or("none");
+  const bool has_checksum = name.ends_with(kWithChecksum);
+  if (has_checksum) name.resize(name.size() - kWithChecksum.size());
+  std::vector<Filter> filters =
+      compressing_filters(array, choice_of(array.spec, name), chunk_bytes);
+  if (has_checksum) filters.push_back({kFletcher32});
   return filters;
 }
 
