@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 
+#include "core/graph/streams.hpp"
 #include "core/plan/candidate.hpp"
 #include "core/plan/cuts.hpp"
 #include "core/plan/frame.hpp"
@@ -18,14 +19,25 @@ namespace {
 /// Worse from the first member on.
 struct Cost {
   Index unfit = 0;      // sweeps that cannot run
+  Index crosswise = 0;  // temporaries that no ring could hold
   Index overshoot = 0;  // bytes by which tiles pass the chunk that was asked for
   double seconds = 0;
 
   void operator+=(const Cost& other) {
-    *this = {unfit + other.unfit, overshoot + other.overshoot, seconds + other.seconds};
+    *this = {unfit + other.unfit, crosswise + other.crosswise, overshoot + other.overshoot,
+             seconds + other.seconds};
   }
   auto operator<=>(const Cost&) const = default;
 };
+
+/// Whether the node has an endless axis, with another before it. The length that stands in for
+/// that axis is far past any other.
+bool lies_crosswise(const Node* node) {
+  constexpr Index kLeastStandIn = Index{1} << 22;
+  const auto longest = std::ranges::max_element(node->shape);
+  return longest != node->shape.end() && *longest >= kLeastStandIn &&
+         volume({node->shape.begin(), longest}) > 1 && reads_stream(node);
+}
 
 /// Roots that share a sweep, and the stored nodes that they read.
 struct Group {
@@ -71,6 +83,7 @@ class Fusion {
       best = std::move(trial);
       cuts = std::move(other);
     };
+    if (NodeSet straight = cuts; std::erase_if(straight, lies_crosswise) > 0) consider(straight);
     consider({});
     const Index batch = ceil_div(std::ssize(candidates_), kMostTrials);
     for (std::span rest(candidates_); !rest.empty() && !is_spent();) {
@@ -118,7 +131,10 @@ class Fusion {
     }
     join_unequal(groups, cuts);
     std::ranges::stable_sort(groups, {}, &Group::level);
-    return outline_of(groups, cuts);
+    Outline whole = outline_of(groups, cuts);
+    whole.cost.crosswise = std::ranges::count_if(
+        read_back_, [](const Node* node) { return node != nullptr && lies_crosswise(node); });
+    return whole;
   }
 
   /// Groups of different grids share a sweep at the price of whole axes, so each pair is tried.
