@@ -16,10 +16,11 @@ Dense dense_of(const InputSpec& spec) {
     throw Error(ErrorKind::invalid, "{} is a pipe of raw frames, which has no {}", spec.path, key);
   }
   if (!spec.dtype) {
-    throw Error(ErrorKind::invalid,
-                "{0} is a pipe or FIFO, so it is read as raw frames; give their dtype and shape, as in "
-                "{{path: {0}, dtype: uint16, shape: [-1, 512, 512]}}",
-                spec.path);
+    throw Error(
+        ErrorKind::invalid,
+        "{0} is a pipe or FIFO, so it is read as raw frames; give their dtype and shape, as in "
+        "{{path: {0}, dtype: uint16, shape: [-1, 512, 512]}}",
+        spec.path);
   }
   return {encoding_named(*spec.dtype), spec.shape.value_or(Shape{-1}),
           is_fortran(spec.order, spec.path)};
@@ -53,7 +54,8 @@ Input PipedInput::input(Index frames) const {
   Dense sized = dense;
   if (is_endless()) sized.shape[0] = frames;
   return {.array = ring_array(ring, sized.layout(), dense.encoding.byte_order),
-          .description = {.format = "raw", .dtype = dense.encoding.dtype, .shape = sized.shape},
+          .description =
+              FileDescription{.format = "raw", .dtype = dense.encoding.dtype, .shape = sized.shape},
           .files = {pipe.id},
           .conclude = [] { return std::vector<std::string>(); }};
 }
