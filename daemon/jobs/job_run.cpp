@@ -25,6 +25,11 @@ void JobRun::observe(Observer observer) {
   if (!has_ended()) observers_.push_back(std::move(observer));
 }
 
+void JobRun::expect(const Json& plan) {
+  const auto is_endless = [](const Json& pass) { return pass.at("tiles").get<std::int64_t>() < 0; };
+  report_["progress"] = std::ranges::any_of(plan.at("passes"), is_endless) ? Json() : Json(0.0);
+}
+
 void JobRun::start() {
   Json params{{"job", job_}};
   if (trace_) params["trace"] = *trace_;
@@ -80,7 +85,7 @@ void JobRun::adopt_plan(const Json& plan) {
   report_["device"] = plan.at("device");
   report_["passes"] = segments_.size();
   report_["warnings"] = plan.at("warnings");
-  if (planned_tiles_ < 0) report_["progress"] = nullptr;
+  expect(plan);
   uses_pipes_ = plan.value("uses_pipes", false);
   if (uses_pipes_) notify();
 }

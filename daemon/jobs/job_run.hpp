@@ -23,6 +23,8 @@ class JobRun {
   JobRun(Worker& worker, proto::Json checked_job, std::optional<std::string> trace = {});
 
   void observe(Observer observer);
+  /// Tells a job that is yet to be prepared what its plan will be.
+  void expect(const proto::Json& plan);
   void start();
   /// A job whose outputs are already being published still succeeds.
   void cancel(const std::string& reason);

@@ -78,7 +78,9 @@ void Methods::submit(const Json& params, const Call& call) {
     if (answer_if_known()) return;  // a retry overtook this call while it was being checked
     try {
       if (planned.failure) throw Failure(*planned.failure);
-      call.succeed({{"id", queue_->add(job, planned.result.at("targets"), key).id()}});
+      JobRun& run = queue_->add(job, planned.result.at("targets"), key);
+      run.expect(planned.result.at("plan"));
+      call.succeed({{"id", run.id()}});
     } catch (const Failure& failure) {
       call.fail(failure);
     }

@@ -165,7 +165,7 @@ def test_stalled_pipes_hold_up_no_other_job(tmp_path):
             into.write(bytes(6))
             assert out.read(4) == b"\1\1\1\1"
             assert client.run(large)["values"] == {"y": 9999999}
-            eventually(lambda: client.call("status", id=ids[-1])["progress"] is None)
+            eventually(lambda: client.call("status", id=ids[-1])["passes"] == 1)
             assert client.call("status", id=ids[0])["state"] == "running"
             client.call("cancel", id=ids[1])
             assert client.call("wait", id=ids[1])["state"] == "cancelled"
@@ -173,6 +173,18 @@ def test_stalled_pipes_hold_up_no_other_job(tmp_path):
             into.close()
             assert out.read() == b"\1\1\6\6"
         assert client.call("wait", id=ids[0])["outputs"]["y"]["shape"] == [2, 4]
+
+
+def test_progress_is_null_even_in_the_queue(tmp_path):
+    (tmp_path / "config.yaml").write_text("max_running_jobs: 1")
+    long = {"compute": {"y": "(arange(10**13) % 3).sum()"}, "outputs": {"y": "-"}}
+    with (
+        Daemon(tmp_path, "--config", tmp_path / "config.yaml") as daemon,
+        daemon.connect() as client,
+    ):
+        client.call("submit", job=long)
+        report = client.call("status", **client.call("submit", job=fifo_job(tmp_path, "p")))
+    assert (report["state"], report["progress"]) == ("queued", None)
 
 
 def test_a_plan_leaves_a_fifo_unopened(client, tmp_path):
