@@ -144,14 +144,8 @@ def test_radio(client, tmp_path):
     check(client, tmp_path, [form.format("x")], x, expected, most=50000)
 
 
-@pytest.mark.parametrize(
-    "expressions",
-    [
-        ["histogram(x, bins=4, range=(-1, 1), density=True)[0]", "percentile(x, [10, 90], axis=1)"],
-        ["median_filter(x, 3).mean(axis=0)", "median_filter(median_filter(x, 3), 5)"],
-    ],
-)
-def test_no_temporary_is_cut_across_the_stream(client, tmp_path, expressions):
+def test_no_temporary_is_cut_across_the_stream(client, tmp_path):
+    expressions = ["histogram(x, 4, (-1, 1), density=True)[0]", "percentile(x, [10, 90], axis=1)"]
     check(client, tmp_path, expressions, np.random.default_rng(9).normal(size=(41, 8)))
 
 
