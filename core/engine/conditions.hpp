@@ -15,6 +15,7 @@ struct Conditions {
   Language language;
   Limits limits;
   Index flow_bytes = 0;  // of the host budget, for the rings of pipes beyond what windows need
+  Index default_chunk_bytes = 0;  // the most that leave the budgets room for the rest
 };
 
 }  // namespace headrace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/engine/packing.hpp"
+#include "core/format/chunk_choice.hpp"
 #include "core/format/formats.hpp"
 #include "core/format/npy.hpp"
 #include "core/format/registry.hpp"
@@ -61,6 +62,7 @@ Destinations::Destinations(const Job& job, const std::vector<Input>& inputs, con
       contents.resize(containers_.size());
       containers_[place].numbers.push_back(number);
       contents[place].push_back(new_array(*spec, typed.results[number], job, inputs, typed));
+      limit_default_chunks(contents[place].back(), conditions.default_chunk_bytes);
     });
   }
   for (std::size_t place = 0; place < containers_.size(); ++place) {
@@ -70,8 +72,12 @@ Destinations::Destinations(const Job& job, const std::vector<Input>& inputs, con
     attributed_to({"outputs", name}, [&] {
       const auto& output = container.output =
           plan_output(files, std::move(contents[place]), job.options.overwrite);
-      const std::string writer = fmt::format("the output '{}'", name);
-      for (const auto& target : output->targets()) claims.writes(target, writer);
+      const auto targets = output->targets();
+      const bool has_one_each = targets.size() == container.numbers.size();
+      for (std::size_t i = 0; i < targets.size(); ++i) {
+        const JobOutput& writer = job.outputs[container.numbers[has_one_each ? i : 0]];
+        claims.writes(targets[i], fmt::format("the output '{}'", writer.name));
+      }
       auto number = container.numbers.begin();
       for (const Blueprint& blueprint : output->blueprints()) {
         claims.needs_room(output->folder(), blueprint.least_bytes, shown);

@@ -17,6 +17,7 @@ namespace {
 constexpr Index kDefaultHostBudget = 4 * kGiB;  // most of it is touched only for large chunks
 constexpr int kDefaultStreams = 4;
 constexpr Index kMostFlowBytes = 64 * kMiB;  // legs are then long beside what starting one costs
+constexpr Index kChunksInABudget = 16;
 constexpr Index kLeastFlowBytes = 64 * kKiB;
 
 Index default_device_budget(const Device& device) {
@@ -71,8 +72,12 @@ struct Engine::State {
                             limits.usable_bytes() / limits.buffers};
     const Index flow_bytes =
         std::min(staging.coding_bytes / (settings.shared ? 32 : 4), kMostFlowBytes);
-    return {&files, settings.standard_output, language, limits,
-            std::max(flow_bytes, kLeastFlowBytes)};
+    return {&files,
+            settings.standard_output,
+            language,
+            limits,
+            std::max(flow_bytes, kLeastFlowBytes),
+            std::min(limits.usable_bytes(), staging.coding_bytes) / kChunksInABudget};
   }
 
   /// Adds what only the engine knows to a summary, and refuses sweeps that the host has no room

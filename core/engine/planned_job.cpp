@@ -40,11 +40,63 @@ double total(const Plan& plan, double Estimate::* figure) {
   return sum;
 }
 
+/// A shard that a job asks for can be filled a chunk at a time. Those that a series has are there
+/// to bound its open files.
+std::set<std::size_t> sharded_outputs(const Job& job) {
+  std::set<std::size_t> numbers;
+  for (std::size_t number = 0; number < job.outputs.size(); ++number) {
+    const std::optional<OutputSpec>& file = job.outputs[number].file;
+    if (file && file->shards) numbers.insert(number);
+  }
+  return numbers;
+}
+
+bool has_chunks(const std::map<std::size_t, Layout>& files) {
+  return std::ranges::any_of(files, [](const auto& file) { return !file.second.is_flat(); });
+}
+
+PlannedJob quickest_plan(const Job& job, const std::vector<Input>& inputs, const Language& language,
+                         const std::shared_ptr<TypedJob>& typed,
+                         const std::map<std::size_t, Layout>& files, const Limits& limits) {
+  constexpr double kTolerableSurplus = 3;
+  const bool reads_chunks = std::ranges::any_of(
+      inputs, [](const Input& input) { return volume(input.array->layout().chunks) > 1; });
+
+  const std::set<std::size_t> sharded = sharded_outputs(job);
+
+  std::optional<PlannedJob> best;
+  std::exception_ptr refusal;
+  const auto consider = [&](bool spools_inputs, bool spools_outputs,
+                            const std::set<std::size_t>& in_parts) {
+    if (best && total(best->plan, &Estimate::surplus_bytes) <=
+                    kTolerableSurplus * total(best->plan, &Estimate::read_bytes)) {
+      return;
+    }
+    try {
+      PlannedJob trial(
+          spools_inputs ? std::make_shared<TypedJob>(job, inputs, language, true) : typed, files,
+          limits, spools_outputs, in_parts);
+      if (!best || total(trial.plan, &Estimate::seconds) < total(best->plan, &Estimate::seconds)) {
+        best = std::move(trial);
+      }
+    } catch (const Error&) {
+      refusal = std::current_exception();  // the later a trial, the less memory it needs
+    }
+  };
+  consider(false, false, {});
+  if (!sharded.empty()) consider(false, false, sharded);
+  if (has_chunks(files)) consider(false, true, {});
+  if (!sharded.empty()) consider(false, true, sharded);
+  if (reads_chunks && best) consider(true, false, sharded);
+  if (!best) std::rethrow_exception(refusal);
+  return std::move(*best);
+}
+
 }  // namespace
 
 PlannedJob::PlannedJob(std::shared_ptr<TypedJob> typed_job,
                        const std::map<std::size_t, Layout>& files, const Limits& limits,
-                       bool spools)
+                       bool spools, const std::set<std::size_t>& in_parts)
     : typed(std::move(typed_job)) {
   Graph& graph = typed->graph;
   std::vector<const Node*> roots = typed->results;
@@ -55,16 +107,23 @@ PlannedJob::PlannedJob(std::shared_ptr<TypedJob> typed_job,
       continue;
     }
     chunked[number] = layout;
+    if (in_parts.contains(number)) chunked[number].shards.clear();
     if (spools) roots[number] = graph.spooled(roots[number]);
   }
   cautions = graph.cautions_for(roots);
   for (const Caution& caution : cautions) roots.push_back(caution.flags);
-  plan = make_plan(roots, limits, chunked);
+  plan = make_plan(roots, limits, chunked, in_parts);
 }
 
 PlanSummary PlannedJob::summary(const Job& job) const {
   PlanSummary summary{.scratch_bytes = plan.peak_temporary_bytes,
                       .warnings = typed->evaluation.warnings};
+  if (fewer_buffers) {
+    summary.warnings.push_back(
+        fmt::format("--device-memory is tight for tiles of whole output chunks, so the job runs as "
+                    "with --buffers {}",
+                    *fewer_buffers));
+  }
   for (const Caution& caution : cautions) summary.scratch_bytes += volume(caution.flags->shape);
   for (const auto& [name, node] : typed->evaluation.arrays) {
     summary.arrays.push_back({name, node->dtype, node->shape});
@@ -79,35 +138,15 @@ PlanSummary PlannedJob::summary(const Job& job) const {
 PlannedJob best_plan(const Job& job, const std::vector<Input>& inputs, const Language& language,
                      const std::shared_ptr<TypedJob>& typed,
                      const std::map<std::size_t, Layout>& files, const Limits& limits) {
-  constexpr double kTolerableSurplus = 3;
-  const bool reads_chunks = std::ranges::any_of(
-      inputs, [](const Input& input) { return volume(input.array->layout().chunks) > 1; });
-  const bool writes_chunks =
-      std::ranges::any_of(files, [](const auto& file) { return !file.second.is_flat(); });
-
-  std::optional<PlannedJob> best;
-  std::exception_ptr refusal;
-  const auto consider = [&](bool spools_inputs, bool spools_outputs) {
-    if (best && total(best->plan, &Estimate::surplus_bytes) <=
-                    kTolerableSurplus * total(best->plan, &Estimate::read_bytes)) {
-      return;
-    }
+  for (Limits fewer = limits;; --fewer.buffers) {
     try {
-      PlannedJob trial(
-          spools_inputs ? std::make_shared<TypedJob>(job, inputs, language, true) : typed, files,
-          limits, spools_outputs);
-      if (!best || total(trial.plan, &Estimate::seconds) < total(best->plan, &Estimate::seconds)) {
-        best = std::move(trial);
-      }
-    } catch (const Error&) {
-      refusal = std::current_exception();  // the later a trial, the less memory it needs
+      PlannedJob planned = quickest_plan(job, inputs, language, typed, files, fewer);
+      if (fewer.buffers < limits.buffers) planned.fewer_buffers = fewer.buffers;
+      return planned;
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::budget || fewer.buffers == 1 || !has_chunks(files)) throw;
     }
-  };
-  consider(false, false);
-  if (writes_chunks) consider(false, true);
-  if (reads_chunks && best) consider(true, false);
-  if (!best) std::rethrow_exception(refusal);
-  return std::move(*best);
+  }
 }
 
 }  // namespace headrace

@@ -8,6 +8,8 @@ namespace {
 
 // Large enough that a file for each costs little, and small enough to decode in a core's cache.
 constexpr Index kUsualChunkBytes = 2 * kMiB;
+constexpr Index kSmallestKept = 64 * kKiB;
+constexpr Index kLargestKept = 64 * kMiB;
 
 /// Halves the longest axis, the outermost among equals. The last counts for less, to keep rows
 /// long.
@@ -26,8 +28,6 @@ Shape balanced_chunks(Shape chunks, Index most_elements) {
 }  // namespace
 
 Shape chunks_for(const NewArray& array) {
-  constexpr Index kSmallestKept = 64 * kKiB;
-  constexpr Index kLargestKept = 64 * kMiB;
   if (array.spec.chunks) return stated_extents(array, "chunks", *array.spec.chunks);
   const Index size = size_of(array.dtype);
   const Index source_bytes = volume(array.source_chunks) * size;
@@ -40,6 +40,13 @@ Shape chunks_for(const NewArray& array) {
     if (count * chunks[axis] > extent + (extent / 8)) chunks[axis] = ceil_div(extent, count);
   }
   return chunks;
+}
+
+void limit_default_chunks(NewArray& array, Index most_bytes) {
+  if (array.spec.chunks) return;
+  const Index most = std::max(most_bytes, 2 * kSmallestKept) / size_of(array.dtype);
+  const Shape chunks = chunks_for(array);
+  if (volume(chunks) > most) array.source_chunks = balanced_chunks(chunks, most);
 }
 
 Shape stated_extents(const NewArray& array, std::string_view key, const Shape& stated) {

@@ -79,7 +79,8 @@ void plan_temporaries(Plan& plan) {
 
 class Planner {
  public:
-  explicit Planner(const Limits& limits) : limits_(&limits) {}
+  Planner(const Limits& limits, const std::set<std::size_t>& undivided)
+      : limits_(&limits), undivided_(&undivided) {}
 
   Plan run(std::vector<FusedSweep> sweeps) {
     // The small ones of a level first, so that they can close the pass before. Those of the first
@@ -107,11 +108,17 @@ class Planner {
     return moved_bytes(sweep) <= std::min(largest_read_ / 4, static_cast<double>(256 * kMiB));
   }
 
+  [[nodiscard]] bool is_undivided(const Sweep& sweep) const {
+    return std::ranges::any_of(sweep.storage(), [&](const Stored* stored) {
+      return stored->kind == Stored::Kind::output && undivided_->contains(stored->number);
+    });
+  }
+
   void add_pass(Sweep sweep) {
     largest_read_ = std::max(largest_read_, sweep.estimate.read_bytes);
     Pass whole{.sweep = std::move(sweep)};
     Pass split = whole;
-    split.sweep.segments = segments_for(split.sweep);
+    split.sweep.segments = is_undivided(split.sweep) ? 1 : segments_for(split.sweep);
     for (Task& task : split.sweep.tasks) {
       if (split.sweep.segments == 1 || !spans_segments(split.sweep, task)) continue;
       split.closing.push_back(merge_of(task, split.sweep, next_states_++, *limits_));
@@ -122,6 +129,7 @@ class Planner {
   }
 
   const Limits* limits_;
+  const std::set<std::size_t>* undivided_;
   Plan plan_;
   double largest_read_ = 0;
   std::size_t next_states_ = Graph::kMaxNodes;
@@ -130,7 +138,8 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
-               const std::map<std::size_t, Layout>& chunked) {
+               const std::map<std::size_t, Layout>& chunked,
+               const std::set<std::size_t>& undivided) {
   std::vector<Root> roots;
   for (std::size_t number = 0; number < outputs.size(); ++number) {
     const Node* node = outputs[number];
@@ -139,7 +148,7 @@ Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
         chunked.contains(number) ? chunked.at(number) : Layout::c_order(node->dtype, node->shape);
     roots.push_back({node, {{Stored::Kind::output, number, layout}}});
   }
-  return Planner(limits).run(fuse(roots, limits));
+  return Planner(limits, undivided).run(fuse(roots, limits));
 }
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "core/graph/graph.hpp"
@@ -13,8 +14,9 @@ inline constexpr std::size_t kTemporaryNumbers = 2 * Graph::kMaxNodes;
 
 /// The passes that store each of `outputs` in C order, flat unless `chunked` has a layout under its
 /// number. There is always at least one. Throws if the budget is too small, naming one that would
-/// do.
+/// do. A pass that writes one of the outputs `undivided` is a single segment.
 Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
-               const std::map<std::size_t, Layout>& chunked = {});
+               const std::map<std::size_t, Layout>& chunked = {},
+               const std::set<std::size_t>& undivided = {});
 
 }  // namespace headrace

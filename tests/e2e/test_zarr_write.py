@@ -1,6 +1,7 @@
 """Our Zarr, read by zarr-python and TensorStore."""
 
 import itertools
+import re
 
 import ml_dtypes
 import numcodecs
@@ -9,7 +10,7 @@ import pytest
 import tensorstore as ts
 import zarr
 
-from harness import headrace
+from harness import RpcError, headrace
 from zarr_jobs import DTYPES, assert_same, failure_of, read_all, sample, succeed, tree_of, write_all
 
 
@@ -122,6 +123,47 @@ def test_shards_and_plain_chunks_larger_than_the_host_budget(tmp_path):
     assert report["peak_host_bytes"] <= 4 << 20
     assert_same(zarr.open_array(tmp_path / "x.zarr")[...], x)
     assert_same(by_tensorstore(tmp_path / "y.zarr"), x + 1)
+
+
+def test_outputs_suit_a_small_device(tmp_path):
+    x = np.random.default_rng(0).integers(0, 1 << 10, (5, 700, 600), np.uint16)
+    zarr.create_array(tmp_path / "x.zarr", data=x, chunks=(3, 500, 500))
+    (tmp_path / "job.yaml").write_text("""
+        inputs: {x: x.zarr}
+        compute: {y: x + 1, z: x.T}
+        outputs:
+          x: default.zarr
+          y: {path: y.zarr, chunks: [1, 64, 128], shards: [4, 640, -1]}
+          z: {path: z.zarr, chunks: [100, 100, 2], shards: -1}
+    """)
+    report = headrace("run", "job.yaml", "--json", "--device-memory", "2MiB", cwd=tmp_path).json
+    assert report["peak_device_bytes"] <= 2 << 20
+    assert report["warnings"] == []
+    for name, expected in {"default": x, "y": x + 1, "z": x.T}.items():
+        assert_same(by_tensorstore(tmp_path / f"{name}.zarr"), expected)
+    assert zarr.open_array(tmp_path / "y.zarr").shards == (4, 640, 640)
+
+
+def test_large_chunks_get_fewer_buffers(tmp_path):
+    x = np.random.default_rng(0).integers(0, 1 << 10, (8, 512, 512), np.uint16)
+    np.save(tmp_path / "x.npy", x)
+    (tmp_path / "job.yaml").write_text(
+        "{inputs: {x: x.npy}, outputs: {x: {path: x.zarr, chunks: [2, 512, 512]}}}"
+    )
+    refusal = headrace("run", "job.yaml", "--device-memory", "1MiB", cwd=tmp_path, status=2)
+    (enough,) = re.findall(r"(\w+) would do", refusal.stderr)
+    report = headrace("run", "job.yaml", "--json", "--device-memory", enough, cwd=tmp_path).json
+    assert report["peak_device_bytes"] <= 3 << 20
+    assert "--buffers 1" in report["warnings"][0]
+    assert_same(by_tensorstore(tmp_path / "x.zarr"), x)
+
+
+def test_overlapping_outputs_are_both_named(client, tmp_path):
+    np.save(tmp_path / "x.npy", sample((3,)))
+    outputs = {"x": tmp_path / "s.zarr/a", "y": tmp_path / "s.zarr/a/b"}
+    job = {"inputs": {"x": tmp_path / "x.npy"}, "compute": {"y": "-x"}, "outputs": outputs}
+    with pytest.raises(RpcError, match="the output 'x' and the output 'y' would both"):
+        client.run(job)
 
 
 def test_results_of_every_kind_in_tiny_tiles(client, tmp_path):
