@@ -134,17 +134,21 @@ struct Engine::State {
   [[nodiscard]] Index coding_bytes_for(const std::vector<const Sweep*>& sweeps) const {
     Index least = 0;
     Index most = 0;
+    Index enough = 0;
     for (const Sweep* sweep : sweeps) {
       const Coding coding(*sweep, staging);
       least = std::max(least, coding.least_bytes());
       most = std::max(most, coding.blocks * coding.least_bytes());
+      // Default chunks grow with the budget, and writing one takes up to a quarter of it.
+      const Index spare = coding.store_bytes > 0 ? coding.load_bytes / 3 : 0;
+      enough = std::max({enough, least, coding.load_bytes + spare});
     }
     if (least <= staging.coding_bytes) return most;
     const Index pinned =
-        size_staging(2 * (least + kMiB), settings.buffers, available_cores()).pinned_bytes();
+        size_staging(2 * (enough + kMiB), settings.buffers, available_cores()).pinned_bytes();
     throw Error(ErrorKind::budget,
                 "--host-memory {} is too small to decode and encode this job's chunks; {} would do",
-                size_flag(summary.host_budget), size_flag(least + pinned));
+                size_flag(summary.host_budget), size_flag(enough + pinned));
   }
 
   [[nodiscard]] bool is_pipe(const OutputSpec& file) const { return Pipe::is_at(file.path, files); }

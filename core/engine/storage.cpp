@@ -12,7 +12,9 @@ namespace headrace {
 std::shared_ptr<Array> Storage::array(const Stored& stored) {
   std::shared_ptr<Array>& array = arrays_[{stored.kind, stored.number}];
   if (!array) array = open(stored);
-  return array->layout() == stored.layout ? array : array->relaid(stored.layout);
+  Layout own = array->layout();
+  own.shards = stored.layout.shards;  // a plan may write them in parts
+  return own == stored.layout ? array : array->relaid(stored.layout);
 }
 
 std::shared_ptr<Array> Storage::open(const Stored& stored) {

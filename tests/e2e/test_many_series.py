@@ -37,7 +37,7 @@ def test_every_dtype(client, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["{}", "s_{:d}.npy", "s_{:05}.NPY", "größe {:03d}.npy", "{:01}.npy/"]
+    "pattern", ["{}", "s_{:d}.npy", "s_{:05}.NPY", "größe {:03d}.npy", "{:01}.npy/", "{0:02}.npy"]
 )
 def test_fields_are_pythons(client, tmp_path, pattern):
     array = sample((12, 2))

@@ -158,6 +158,14 @@ def test_large_chunks_get_fewer_buffers(tmp_path):
     assert_same(by_tensorstore(tmp_path / "x.zarr"), x)
 
 
+def test_the_host_budget_that_would_do_allows_for_larger_default_chunks(tmp_path):
+    zarr.create_array(tmp_path / "x.zarr", shape=(8192, 8192), chunks=(4096, 4096), dtype="f4")
+    words = ("plan", "-", "--host-memory")
+    job = {"stdin": "{inputs: {x: x.zarr}, outputs: {x: y.zarr}}", "cwd": tmp_path}
+    (enough,) = re.findall(r"(\w+) would do", headrace(*words, "16MiB", status=2, **job).stderr)
+    headrace(*words, enough, **job)
+
+
 def test_overlapping_outputs_are_both_named(client, tmp_path):
     np.save(tmp_path / "x.npy", sample((3,)))
     outputs = {"x": tmp_path / "s.zarr/a", "y": tmp_path / "s.zarr/a/b"}
