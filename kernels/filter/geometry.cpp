@@ -79,8 +79,9 @@ std::vector<TileAxis> Geometry::tile_axes(const Launch& launch) const {
     TileAxis& along = axes[merged_axes_[window.axis]];
     along.first = launch.result.box[window.axis].start - window.before;
     along.input_start = input[window.axis].start;
+    const Index halo = std::max(window.before, window.size - window.before - 1);
     along.extent = extent_seen(stencil_.shape[window.axis], input[window.axis],
-                               launch.result.box[window.axis], window.size - window.before - 1);
+                               launch.result.box[window.axis], halo);
     along.border = window.border;
   }
   return axes;

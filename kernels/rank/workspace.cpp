@@ -49,7 +49,7 @@ FrameAxis frame_axis(const WindowAxis& window, Index extent, Range input, Range 
   const Index needed = result.count + window.size - 1;
   return {.first = first,
           .held = input.start,
-          .extent = extent_seen(extent, input, result, window.after()),
+          .extent = extent_seen(extent, input, result, std::max(window.before, window.after())),
           .needed = static_cast<UInt32>(needed),
           .direct_begin = static_cast<UInt32>(std::max<Index>(0, input.start - first)),
           .direct_end = static_cast<UInt32>(std::min(needed, input.start + input.count - first)),

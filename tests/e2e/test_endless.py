@@ -34,6 +34,8 @@ FLOWING = [
     "gaussian_filter(x, 1.5)",
     "gaussian_filter(x[:-2], 1, mode='mirror')[::2]",
     "uniform_filter(x, (60, 1, 1), mode='nearest')",
+    "uniform_filter1d(x, 9, axis=0, origin=4, mode='mirror')",
+    "minimum_filter1d(x, 6, axis=0, origin=2)",
     "uniform_filter(x, 3, mode=('constant', 'wrap', 'wrap'))",
     "median_filter(x, size=3) - maximum_filter(median_filter(x, size=3), size=(5, 1, 1))",
 ]
