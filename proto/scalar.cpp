@@ -13,9 +13,8 @@ namespace {
 template <class Number>
 std::optional<Json> number_in(std::string_view text, auto... base) {
   Number number{};
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, base...);
-  if (error != std::errc{} || rest != end) return std::nullopt;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number, base...);
+  if (error != std::errc{} || rest != text.end()) return std::nullopt;
   return number;
 }
 

@@ -88,7 +88,7 @@ struct Engine::State {
     const Index depth = options.buffers.value_or(settings.buffers);
     plan.peak_host_bytes =
         (2 * std::min(staging.buffers, depth * staging.threads) * staging.buffer_bytes) +
-        std::min(coding_bytes_for(sweeps) + std::min(ring_bytes, staging.coding_bytes / 2),
+        std::min(coding_bytes_for(sweeps) + std::min(ring_bytes, staging.ring_bytes()),
                  staging.coding_bytes);
     if (const int asked = options.streams.value_or(settings.streams.value_or(0));
         asked > summary.streams) {
@@ -107,7 +107,7 @@ struct Engine::State {
     Index ring_bytes = 0;
     for (const auto& [key, ring] : checked->plan().rings) ring_bytes += ring.head + ring.capacity;
     complete(checked->summary, job, sweeps, ring_bytes);
-    if (ring_bytes > staging.coding_bytes / 2) checked->summary.scratch_bytes = ring_bytes;
+    if (ring_bytes > staging.ring_bytes()) checked->summary.scratch_bytes = ring_bytes;
     if (settings.scratch) {
       checked->claims.needs_room(files.scratch_folder(default_scratch),
                                  checked->summary.scratch_bytes, default_scratch / "temporaries");
@@ -143,7 +143,9 @@ struct Engine::State {
       const Index spare = coding.store_bytes > 0 ? coding.load_bytes / 3 : 0;
       enough = std::max({enough, least, coding.load_bytes + spare});
     }
-    if (least <= staging.coding_bytes) return most;
+    // Other jobs' pipes may never give their share back.
+    if (least <= staging.coding_bytes - (settings.shared ? staging.ring_bytes() : 0)) return most;
+    if (settings.shared) enough += ceil_div(enough, Limits::kShares - 1);
     const Index pinned =
         size_staging(2 * (enough + kMiB), settings.buffers, available_cores()).pinned_bytes();
     throw Error(ErrorKind::budget,

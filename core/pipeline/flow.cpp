@@ -47,7 +47,7 @@ std::optional<Flow::Handle> Flow::take() {
   if (!buffer || (untaken_.empty() && !open_block()) || !untaken_.front()->is_ready) {
     return std::nullopt;
   }
-  const BlockHandle open = untaken_.front();
+  const auto open = untaken_.front();
   Parcel parcel{open->block.piece(open->taken), open, &open->block.turn(), std::move(buffer)};
   if (++open->taken == open->block.piece_count()) untaken_.pop_front();
   return parcels_.insert(parcels_.end(), std::move(parcel));
@@ -62,7 +62,7 @@ void Flow::crossed(const Parcel& parcel) {
 }
 
 void Flow::handled(const Parcel& parcel) {
-  const BlockHandle open = parcel.block;
+  const auto open = parcel.block;
   if (++open->handled < open->block.piece_count()) return;
   if (queue_ == kStores && open->block.has_crate()) {
     crates_.push_back(open);
@@ -76,7 +76,7 @@ std::optional<Flow::BlockHandle> Flow::take_crate() {
     const bool looks_on = decodes_ahead_ && std::ssize(untaken_) < 4 * depth_ * staging_.threads;
     if (!looks_on || !open_block()) return std::nullopt;
   }
-  const BlockHandle crate = crates_.front();
+  const auto crate = crates_.front();
   crates_.pop_front();
   return crate;
 }

@@ -56,8 +56,9 @@ void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, 
 
 Lease Pipeline::lend(Index bytes) {
   const std::scoped_lock lock(mutex_);
-  const Index half = round_up(resources_.staging.coding_bytes / 2, kBufferAlignment);
-  Lease lent = resources_.coding.lease(bytes, half);
+  const Staging& staging = resources_.staging;
+  Lease lent = resources_.coding.lease(
+      bytes, round_up(staging.coding_bytes - staging.ring_bytes(), kBufferAlignment));
   return {lent.release(), [this, give_back = lent.get_deleter()](std::byte* memory) {
             const std::scoped_lock relock(mutex_);
             give_back(memory);

@@ -28,7 +28,7 @@ class Pipeline {
   /// Waits for room on the device, and then until the segments are done. Throws the first failure.
   void run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
            std::optional<Leg> leg = {});
-  /// Host memory to keep between runs, or null if there is none now. It comes from the upper half
+  /// Host memory to keep between runs, or null if there is none now. It comes from the rings' share
   /// of that for coding, so the runs of other jobs always have the rest.
   Lease lend(Index bytes);
   /// Fails the account's runs, now and later.

@@ -16,6 +16,8 @@ struct Staging {
   Index coding_bytes = 0;
   bool shared = false;  // so that a sweep leaves half of that to others, where it can
 
+  /// The end of the ordinary memory, which the rings of pipes may hold for as long as they stall.
+  [[nodiscard]] Index ring_bytes() const { return coding_bytes / (shared ? Limits::kShares : 2); }
   [[nodiscard]] Index bytes_each_way() const { return buffers * buffer_bytes; }
   [[nodiscard]] Index pinned_bytes() const { return (2 * bytes_each_way()) + kFaultBytes; }
 };

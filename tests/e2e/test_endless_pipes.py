@@ -175,6 +175,20 @@ def test_stalled_pipes_hold_up_no_other_job(tmp_path):
         assert client.call("wait", id=ids[0])["outputs"]["y"]["shape"] == [2, 4]
 
 
+def test_stalled_pipes_leave_room_for_large_chunks(tmp_path):
+    values = np.arange(5 << 18, dtype="f4")  # its blocks need most of the memory for chunks
+    np.save(tmp_path / "x.npy", values)
+    with Daemon(tmp_path) as daemon, daemon.connect() as client:
+        for number in range(30):
+            stalled = client.call("submit", job=fifo_job(tmp_path, f"p{number}"))["id"]
+            eventually(lambda job=stalled: client.call("status", id=job)["passes"])
+        store = {"path": tmp_path / "y.zarr", "chunks": [len(values)]}
+        job = {"inputs": {"x": tmp_path / "x.npy"}, "outputs": {"x": store}}
+        report = client.run(job)
+    assert report["error"] is None
+    assert report["peak_host_bytes"] > 4 * values.nbytes
+
+
 def test_progress_is_null_even_in_the_queue(tmp_path):
     (tmp_path / "config.yaml").write_text("max_running_jobs: 1")
     long = {"compute": {"y": "(arange(10**13) % 3).sum()"}, "outputs": {"y": "-"}}

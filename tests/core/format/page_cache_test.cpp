@@ -28,7 +28,7 @@ TEST(CacheShare, AdmitsAnEighthOfMemoryUntilAPause) {
 
 /// A file with no name. Its holes take room in the cache as data does, and cost no time to read.
 class OnDisk : public testing::Test {
- protected:
+ public:
   static constexpr Index kSize = 64 * kMiB;
 
   void SetUp() override {
@@ -127,7 +127,7 @@ TEST_F(OnDisk, AnothersFileIsDroppedOnlyIfItWasCold) {
     ReadAhead ahead(file.get(), kSize, false, no_room);
     read_all(ahead, kMiB);
   }
-  EXPECT_NEAR(cached_bytes(), kSize / 2, 2 * kMiB);
+  EXPECT_NEAR(cached_bytes(), kSize * 0.5, 2 * kMiB);
 }
 
 // Only pages that have reached the disk can be dropped, so this bounds the dirty ones too.
