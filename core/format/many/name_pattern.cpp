@@ -10,7 +10,7 @@ namespace {
 
 /// `field` is what lies between two braces.
 std::optional<std::size_t> width_of(std::string_view field) {
-  if (field.starts_with('0')) field.remove_prefix(1);  // Python's number for the first field
+  if (field.starts_with("0:")) field.remove_prefix(1);  // Python's number for the first field
   if (field.empty() || field == ":d") return 0;
   if (!field.starts_with(":0")) return std::nullopt;
   if (field.ends_with('d')) field.remove_suffix(1);
