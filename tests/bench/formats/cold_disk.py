@@ -1,11 +1,13 @@
 """Writing a large file to the disk, and reducing it once it is cold."""
 
+import itertools
 import mmap
 import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import harmonic_mean
 
 import numpy as np
 
@@ -63,6 +65,31 @@ def direct_rate(path: Path, start: int, length: int, threads: int, call: int) ->
         os.close(descriptor)
 
 
+def against_direct_reads(server: Server, path: Path, rows: int) -> Iterator[Figure]:
+    """A virtual disk's rate drifts, so the two take turns, and each goes first equally often."""
+    count = max(rows // (2 * len(DIRECT_READS)), 1)
+    length = count * COLUMNS * 4
+    firsts = itertools.cycle(range(0, rows - count + 1, count))
+
+    def ours(first: int) -> float:
+        sum_of_part = {"y": f"sum(x[{first}:{first + count}])"}
+        job: Json = {"inputs": {"x": path}, "compute": sum_of_part, "outputs": {"y": "-"}}
+        evict(path)
+        return length / server.time("a cold part", job, 1).seconds / 1e9
+
+    def direct(first: int, way: tuple[int, int]) -> float:
+        return direct_rate(path, first * COLUMNS * 4, length, *way)
+
+    shares = []
+    for way in DIRECT_READS:
+        a, b = next(firsts), next(firsts)
+        rates = [ours(a), direct(a, way), direct(b, way), ours(b)]
+        say(f"ours, direct reads of {way} twice, and ours: {rates} GB/s")
+        yield Figure(f"GB/s of direct reads on {way[0]} threads", harmonic_mean(rates[1:3]))
+        shares.append(harmonic_mean(rates[::3]) / harmonic_mean(rates[1:3]))
+    yield Figure("least share of a direct rate", min(shares), at_least=0.9)
+
+
 def disk(outer: Rig) -> Iterator[Figure]:
     with outer.apart(outer.disk) as rig, rig.serve() as server:
         a, b, x = (rig.folder / f"{name}.npy" for name in "abx")
@@ -94,8 +121,4 @@ def disk(outer: Rig) -> Iterator[Figure]:
         yield Figure("growth of the cache while reading, GiB", growth["cached"])
 
         if rig.peers:
-            part = size // 4
-            rates = [direct_rate(x, n * part, part, *way) for n, way in enumerate(DIRECT_READS)]
-            say(f"direct reads of {DIRECT_READS}: {rates} GB/s")
-            yield Figure("best direct read, GB/s", max(rates))
-            yield Figure("share of the direct rate", rate / max(rates), at_least=0.9)
+            yield from against_direct_reads(server, x, rows)
