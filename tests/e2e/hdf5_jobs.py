@@ -3,13 +3,6 @@
 import h5py
 import numpy as np
 
-from harness import RpcError
-
-DTYPES = [
-    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("float16", "float32", "float64", "complex64", "complex128"),
-]
-
 
 def sample(shape, dtype="float32", seed=0):
     """Random in every bit of an integer's value."""
@@ -38,16 +31,6 @@ def succeed(client, job, **options):
     report = client.run({**job, "options": options})
     assert report["state"] == "succeeded", report["error"]
     return report
-
-
-def failure(client, job, **options):
-    """The message of a job that is refused or fails."""
-    try:
-        report = client.run({**job, "options": options})
-    except RpcError as refusal:
-        return refusal.message
-    assert report["state"] == "failed"
-    return report["error"]["message"]
 
 
 def summing(source):

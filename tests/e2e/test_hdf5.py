@@ -9,17 +9,9 @@ import hdf5plugin
 import numpy as np
 import pytest
 
+from format_jobs import DTYPES, failure
 from harness import headrace
-from hdf5_jobs import (
-    DTYPES,
-    assert_reads,
-    assert_reads_as_h5py,
-    compressible,
-    failure,
-    sample,
-    succeed,
-    summing,
-)
+from hdf5_jobs import assert_reads, assert_reads_as_h5py, compressible, sample, succeed, summing
 
 FILTERS = {
     "gzip": {"compression": "gzip"},

@@ -7,8 +7,9 @@ import h5py
 import numpy as np
 import pytest
 
+from format_jobs import failure
 from harness import Daemon
-from hdf5_jobs import assert_reads, assert_reads_as_h5py, failure, sample, succeed, summing
+from hdf5_jobs import assert_reads, assert_reads_as_h5py, sample, succeed, summing
 
 VIEWS = ("x", "x[1::3]", "x[::-2, ..., 1:]", "x.T")
 UNLIMITED = h5py.h5s.UNLIMITED

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from format_jobs import DTYPES, failure
 from harness import headrace
-from hdf5_jobs import DTYPES, assert_reads, assert_same, failure, sample, succeed, summing, writing
+from hdf5_jobs import assert_reads, assert_same, sample, succeed, summing, writing
 
 NETCDF_DTYPES = [name for name in DTYPES if name != "float16" and "complex" not in name]
 

@@ -9,17 +9,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from hdf5_jobs import (
-    DTYPES,
-    assert_reads,
-    assert_same,
-    compressible,
-    failure,
-    sample,
-    succeed,
-    summing,
-    writing,
-)
+from format_jobs import DTYPES, failure
+from hdf5_jobs import assert_reads, assert_same, compressible, sample, succeed, summing, writing
 
 COMPRESSORS = ("gzip", "zstd", "lz4", "blosc", "bitshuffle-lz4", "bitshuffle-zstd")
 

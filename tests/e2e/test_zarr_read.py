@@ -13,8 +13,9 @@ from scipy import ndimage
 from zarr import codecs
 from zarr.codecs import numcodecs as extensions
 
+from format_jobs import DTYPES
 from harness import headrace
-from zarr_jobs import DTYPES, assert_same, failure_of, read_all, sample, succeed
+from zarr_jobs import assert_same, failure_of, read_all, sample, succeed
 
 pytestmark = pytest.mark.filterwarnings("ignore::zarr.errors.ZarrUserWarning")
 

@@ -10,8 +10,9 @@ import pytest
 import tensorstore as ts
 import zarr
 
+from format_jobs import DTYPES
 from harness import RpcError, headrace
-from zarr_jobs import DTYPES, assert_same, failure_of, read_all, sample, succeed, tree_of, write_all
+from zarr_jobs import assert_same, failure_of, read_all, sample, succeed, tree_of, write_all
 
 
 def by_tensorstore(path):

@@ -3,12 +3,7 @@
 import ml_dtypes
 import numpy as np
 
-from harness import RpcError
-
-DTYPES = [
-    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("float16", "float32", "float64", "complex64", "complex128"),
-]
+from format_jobs import failure
 
 
 def sample(shape, dtype="float32", seed=0):
@@ -28,12 +23,7 @@ def succeed(client, inputs, outputs, compute=None, **options):
 def failure_of(client, source, target, expression="x", **options):
     """The message of a job that is refused, or that fails."""
     job = {"inputs": {"x": source}, "compute": {"y": expression}, "outputs": {"y": target}}
-    try:
-        report = client.run({**job, "options": options})
-    except RpcError as refusal:
-        return refusal.message
-    assert report["state"] == "failed"
-    return report["error"]["message"]
+    return failure(client, job, **options)
 
 
 def read_all(client, folder, sources, **options):
