@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <list>
+#include <mutex>
 
 #include "core/base/error.hpp"
 #include "core/engine/endless_work.hpp"
@@ -59,6 +61,16 @@ struct Engine::State {
     compilers.emplace("compile", available_cores());
   }
 
+  /// Jobs of one client share theirs, so there are no more of these than tokens.
+  [[nodiscard]] const Files& files_for(const Job& job) const {
+    if (!job.access) return files;
+    const std::scoped_lock lock(confined_mutex);
+    for (const auto& [access, within] : confined) {
+      if (access == *job.access) return within;
+    }
+    return confined.emplace_back(*job.access, files.within(*job.access)).second;
+  }
+
   [[nodiscard]] Conditions conditions_for(const Job& job) const {
     const JobOptions& options = job.options;
     const Limits limits{
@@ -72,7 +84,7 @@ struct Engine::State {
                             limits.usable_bytes() / limits.buffers};
     const Index flow_bytes =
         std::min(staging.coding_bytes / (settings.shared ? 32 : 4), kMostFlowBytes);
-    return {&files,
+    return {&files_for(job),
             settings.standard_output,
             language,
             limits,
@@ -191,7 +203,8 @@ struct Engine::State {
                      : catalog.chain_kernel(*device, task.spec.chain);
     };
     return std::make_shared<Runner>(
-        Runner::Means{&*pipeline, make_kernel, &*compilers, &files, scratch_folder(job), id},
+        Runner::Means{&*pipeline, make_kernel, &*compilers, &files_for(job), scratch_folder(job),
+                      id, job.options.priority},
         inputs.collected, std::move(trace));
   }
 
@@ -199,6 +212,8 @@ struct Engine::State {
   Catalog catalog;
   std::filesystem::path default_scratch;
   Files files;
+  mutable std::mutex confined_mutex;
+  mutable std::list<std::pair<Access, Files>> confined;
   std::unique_ptr<Device> device;
   DeviceSummary summary;
   Staging staging;
@@ -222,7 +237,7 @@ std::variant<FileDescription, Listing> Engine::describe(const InputSpec& file) c
 }
 
 PlanSummary Engine::plan(const Job& job) const {
-  const OpenInputs inputs(job, state_->files, state_->settings.standard_output);
+  const OpenInputs inputs(job, state_->files_for(job), state_->settings.standard_output);
   return inputs.streams.empty() ? state_->check(job, inputs.at(0))->summary
                                 : state_->check_endless(job, inputs)->summary;
 }
@@ -231,7 +246,7 @@ std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
                                       const std::optional<std::filesystem::path>& trace) {
   State& state = *state_;
   if (!is_work_id(id)) throw Error(ErrorKind::invalid, "a work id is letters, digits and dashes");
-  const OpenInputs inputs(job, state.files, state.settings.standard_output);
+  const OpenInputs inputs(job, state.files_for(job), state.settings.standard_output);
   auto finite = inputs.streams.empty() ? state.check(job, inputs.at(0)) : nullptr;
   auto endless = finite ? nullptr : state.check_endless(job, inputs);
   if (finite && !inputs.collected.empty()) finite->summary.uses_pipes = true;
@@ -253,12 +268,12 @@ std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
 void Engine::discard(const std::string& id, const Job& job) const noexcept {
   if (!is_work_id(id)) return;
   try {
-    Scratch(state_->files, state_->scratch_folder(job), id).discard();
+    Scratch(state_->files_for(job), state_->scratch_folder(job), id).discard();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): then none was created.
   }
   for (const JobOutput& output : job.outputs) {
     if (output.file && !state_->is_pipe(*output.file))
-      discard_output(state_->files, *output.file, id);
+      discard_output(state_->files_for(job), *output.file, id);
   }
 }
 

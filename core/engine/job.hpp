@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "core/expr/definition.hpp"
+#include "core/format/access.hpp"
 #include "core/format/spec.hpp"
+#include "core/pipeline/priority.hpp"
 
 namespace headrace {
 
@@ -29,6 +31,7 @@ struct JobOptions {
   std::optional<int> buffers;
   std::optional<int> streams;
   std::optional<Precision> precision;
+  Priority priority = Priority::normal;
 };
 
 struct Job {
@@ -36,6 +39,7 @@ struct Job {
   std::vector<Definition> compute;
   std::vector<JobOutput> outputs;
   JobOptions options;
+  std::optional<Access> access;  // without it, all of the engine's roots
 };
 
 }  // namespace headrace

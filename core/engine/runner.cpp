@@ -9,6 +9,7 @@ namespace headrace {
 
 Runner::Runner(Means means, std::vector<PipedInput> collected, std::ofstream trace)
     : means_(std::move(means)), collected_(std::move(collected)), trace_(std::move(trace)) {
+  account_.priority = means_.priority;
   if (trace_.is_open()) account_.trace.emplace();
 }
 

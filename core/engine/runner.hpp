@@ -25,6 +25,7 @@ class Runner {
     const Files* files;
     std::filesystem::path scratch_folder;
     std::string work_id;
+    Priority priority;
   };
   using Arrays = std::function<std::shared_ptr<Array>(const Stored&)>;
 

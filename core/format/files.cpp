@@ -58,6 +58,15 @@ Files::Files(std::vector<fs::path> roots, std::optional<fs::path> scratch)
   std::ranges::transform(roots_, roots_.begin(), real_root);
 }
 
+Files Files::within(const Access& access) const {
+  Files narrower = *this;
+  narrower.roots_.clear();
+  for (const auto* roots : {&access.read, &access.write}) {
+    for (const fs::path& root : *roots) narrower.roots_.push_back(resolve(root));
+  }
+  return narrower;
+}
+
 std::shared_ptr<File> Files::open(const fs::path& path) const {
   const fs::path real = resolve(path);
   const std::optional<Folder> folder = walk(real.parent_path());

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/format/access.hpp"
 #include "core/format/folder.hpp"
 
 namespace headrace {
@@ -24,6 +25,9 @@ class Files {
   /// No roots allows every path. `scratch` is allowed for temporaries alone, wherever it is.
   explicit Files(std::vector<std::filesystem::path> roots,
                  std::optional<std::filesystem::path> scratch = {});
+
+  /// The part of these that a client may use.
+  [[nodiscard]] Files within(const Access& access) const;
 
   /// A regular file, for reading.
   [[nodiscard]] std::shared_ptr<File> open(const std::filesystem::path& path) const;

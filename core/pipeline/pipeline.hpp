@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/pipeline/priority.hpp"
 #include "core/pipeline/run.hpp"
 
 namespace headrace {
@@ -14,6 +15,7 @@ namespace headrace {
 struct Account {
   JobUsage usage;  // of the runs that have ended
   std::optional<std::vector<TimedSpan>> trace;
+  Priority priority = Priority::normal;
   bool cancelled = false;
 };
 

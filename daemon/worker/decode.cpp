@@ -24,6 +24,17 @@ std::optional<Precision> precision_in(const Json& object) {
   return object["precision"] == "tf32" ? Precision::tf32 : Precision::exact;
 }
 
+Priority priority_in(const Json& options) {
+  const std::string priority = options.value("priority", "normal");
+  if (priority == "high") return Priority::high;
+  return priority == "low" ? Priority::low : Priority::normal;
+}
+
+std::vector<std::filesystem::path> paths_in(const Json& object, const char* key) {
+  const auto texts = object.value(key, std::vector<std::string>());
+  return {texts.begin(), texts.end()};
+}
+
 /// The scalars of a value whose lists, if any, are rectangular. Otherwise some are still lists.
 std::vector<Json> elements_of(const Json& value) {
   std::vector<Json> level{value};
@@ -95,9 +106,7 @@ EngineSettings decode_settings(const Json& settings) {
   decoded.streams = field<int>(settings, "streams");
   decoded.precision = precision_in(settings).value_or(decoded.precision);
   decoded.scratch = field<std::string>(settings, "scratch");
-  for (const Json& root : settings.value("roots", Json::array())) {
-    decoded.roots.emplace_back(root.get<std::string>());
-  }
+  decoded.roots = paths_in(settings, "roots");
   decoded.shared = settings.value("shared", false);
   decoded.plan_only = settings.value("plan_only", false);
   return decoded;
@@ -119,8 +128,13 @@ InputSpec decode_input(const Json& input) {
 }
 
 Job decode_job(const Json& written) {
-  const Json checked = proto::checked_job(written);
   Job job;
+  Json stated = written;
+  if (const auto access = stated.find("access"); access != stated.end()) {  // the daemon adds it
+    job.access = Access{paths_in(*access, "read"), paths_in(*access, "write")};
+    stated.erase(access);
+  }
+  const Json checked = proto::checked_job(stated);
   for (const auto& [name, input] : checked["inputs"].items()) {
     job.inputs.push_back({name, decode_input(input)});
   }
@@ -135,7 +149,8 @@ Job decode_job(const Json& written) {
                  .chunk = field<Index>(options, "chunk"),
                  .buffers = field<int>(options, "buffers"),
                  .streams = field<int>(options, "streams"),
-                 .precision = precision_in(options)};
+                 .precision = precision_in(options),
+                 .priority = priority_in(options)};
   return job;
 }
 

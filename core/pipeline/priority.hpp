@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace headrace {
+
+enum class Priority : std::uint8_t { low, normal, high };
+
+}  // namespace headrace
