@@ -103,6 +103,28 @@ Rule size(std::int64_t least) {
   };
 }
 
+Rule duration(double least) {
+  return [=](const Json& value) -> Json {
+    const std::optional<double> seconds = parse_duration(spelling(value));
+    if (!seconds) refuse("a time such as 30, 30s, 10m, 2h or 7d", value);
+    if (*seconds < least)
+      refuse(fmt::format("a time of {} or more", format_duration(least)), value);
+    return *seconds;
+  };
+}
+
+Rule or_never(Rule rule) {
+  return [rule = std::move(rule)](const Json& value) -> Json {
+    if (boost::algorithm::iequals(spelling(value), "never")) return "never";
+    try {
+      return rule(value);
+    } catch (Failure& failure) {
+      failure.message += "; 'never' is allowed too";
+      throw;
+    }
+  };
+}
+
 Rule one_of(std::vector<std::string> words) {
   return [words = std::move(words)](const Json& value) -> Json {
     for (const std::string& word : words) {

@@ -38,6 +38,10 @@ Json boolean(const Json& value);
 Rule integer(std::int64_t least, std::int64_t most = std::numeric_limits<std::int64_t>::max());
 /// Bytes, from "64KiB" and the like.
 Rule size(std::int64_t least);
+/// Seconds, from "30", "10m" and the like.
+Rule duration(double least);
+/// What `rule` takes, or the word "never".
+Rule or_never(Rule rule);
 /// In upper or lower case.
 Rule one_of(std::vector<std::string> words);
 /// An absolute path. A relative one is joined to `folder`, or refused if that is empty.

@@ -52,6 +52,27 @@ std::optional<double> bytes_in_unit(std::string_view unit) {
   return std::nullopt;
 }
 
+struct TimeUnit {
+  std::string_view name;
+  double seconds;
+};
+constexpr auto kTimeUnits = std::to_array<TimeUnit>(
+    {{"d", 86'400}, {"h", 3600}, {"min", 60}, {"m", 60}, {"s", 1}, {"", 1}, {"ms", 1e-3}});
+
+struct Quantity {
+  double count = 0;
+  std::string_view unit;
+};
+
+std::optional<Quantity> quantity_in(std::string_view text) {
+  double count = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc{} || std::isnan(count) || count < 0) return std::nullopt;
+  std::string_view unit = text.substr(static_cast<std::size_t>(rest - text.data()));
+  if (unit.starts_with(' ')) unit.remove_prefix(1);
+  return Quantity{count, unit};
+}
+
 /// Removes the first character, and returns it. If that is not UTF-8, it removes one byte.
 std::optional<char32_t> take_character(std::string_view& text) {
   namespace utf = boost::locale::utf;
@@ -122,16 +143,14 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
 
 std::optional<std::int64_t> parse_size(std::string_view text) {
   constexpr double kLargestExact = 0x1p53;
-  double count = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  std::string_view unit = text.substr(static_cast<std::size_t>(rest - text.data()));
-  if (unit.starts_with(' ')) unit.remove_prefix(1);
-  const std::optional<double> scale = bytes_in_unit(unit);
-  if (error != std::errc{} || !scale) return std::nullopt;
+  const std::optional<Quantity> size = quantity_in(text);
+  if (!size) return std::nullopt;
+  const std::optional<double> scale = bytes_in_unit(size->unit);
+  if (!scale) return std::nullopt;
 
-  const double bytes = count * *scale;
+  const double bytes = size->count * *scale;
   const bool splits_a_byte = *scale == 1 && bytes != std::floor(bytes);
-  if (std::isnan(bytes) || bytes < 0 || bytes > kLargestExact || splits_a_byte) return std::nullopt;
+  if (bytes > kLargestExact || splits_a_byte) return std::nullopt;
   return std::llround(bytes);
 }
 
@@ -142,6 +161,23 @@ std::string format_size(std::int64_t bytes) {
   std::size_t unit = 0;
   for (; count >= 1024; ++unit) count /= 1024;
   return fmt::format("{:.1f} {}", count, kUnits.at(unit));
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  constexpr double kCentury = 36'525.0 * 86'400;  // clocks that count nanoseconds hold under three
+  const std::optional<Quantity> time = quantity_in(text);
+  if (!time) return std::nullopt;
+  const auto* const unit = std::ranges::find(kTimeUnits, lower_case(time->unit), &TimeUnit::name);
+  if (unit == kTimeUnits.end() || time->count * unit->seconds > kCentury) return std::nullopt;
+  return time->count * unit->seconds;
+}
+
+std::string format_duration(double seconds) {
+  for (const TimeUnit& unit : kTimeUnits) {
+    const double count = seconds / unit.seconds;
+    if (count >= 1 && count == std::floor(count)) return fmt::format("{} {}", count, unit.name);
+  }
+  return fmt::format("{:g} s", seconds);
 }
 
 }  // namespace headrace::proto

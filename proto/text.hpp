@@ -29,4 +29,10 @@ std::optional<std::int64_t> parse_size(std::string_view text);
 /// For people: "1.5 GiB".
 std::string format_size(std::int64_t bytes);
 
+/// Reads "30", "250ms", "30s", "10m", "2h" or "7d" as seconds.
+std::optional<double> parse_duration(std::string_view text);
+
+/// In the largest unit that divides it: "90 s", "10 min".
+std::string format_duration(double seconds);
+
 }  // namespace headrace::proto

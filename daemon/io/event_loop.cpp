@@ -2,6 +2,7 @@
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <charconv>
@@ -79,6 +80,8 @@ void EventLoop::drain(std::chrono::milliseconds limit) {
   context_->restart();
   context_->run_for(limit);
 }
+
+void EventLoop::post(std::function<void()> action) { asio::post(*context_, std::move(action)); }
 
 Subscription EventLoop::after(std::chrono::milliseconds delay, std::function<void()> action) {
   auto timer = std::make_shared<asio::steady_timer>(*context_, delay);

@@ -35,6 +35,8 @@ class EventLoop {
   /// Lets closed connections send what they have left, for no longer than `limit`.
   void drain(std::chrono::milliseconds limit);
 
+  /// The one method that any thread may call.
+  void post(std::function<void()> action);
   [[nodiscard]] Subscription after(std::chrono::milliseconds delay, std::function<void()> action);
   [[nodiscard]] Subscription on_signals(std::initializer_list<int> signals,
                                         std::function<void()> action);

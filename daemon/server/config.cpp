@@ -1,9 +1,14 @@
 #include "daemon/server/config.hpp"
 
-#include "daemon/jobs/job_queue.hpp"
+#include <sys/stat.h>
+
+#include <charconv>
+#include <string_view>
+
 #include "daemon/server/token.hpp"
 #include "proto/defaults.hpp"
 #include "proto/document.hpp"
+#include "proto/scalar.hpp"
 #include "proto/settings.hpp"
 
 namespace headrace::server {
@@ -14,6 +19,41 @@ namespace rules = proto::rules;
 using proto::Json;
 
 constexpr int kMostRunningJobs = 256;
+constexpr int kMostAttempts = 100;
+constexpr int kSmallestMessageLimit = 1024;
+constexpr int kLargestMessageLimit = 16 << 20;
+constexpr double kShortestTime = 0.1;
+constexpr double kMinute = 60;
+constexpr double kDay = 86'400;
+
+/// The group may always change and delete an output. Others get what the umask leaves them.
+std::string default_output_mode() {
+  // Read once, before there are threads: only setting the umask tells what it was.
+  static const mode_t mask = [] {
+    const mode_t found = ::umask(0);
+    ::umask(found);
+    return found;
+  }();
+  return fmt::format("{:04o}", 0660U | (0006U & ~mask));
+}
+
+Json defaults() {
+  return {{"listen", proto::kDefaultListen},
+          {"http", proto::kDefaultHttp},
+          {"allow_plaintext", false},
+          {"output_mode", default_output_mode()},
+          {"log_format", "text"},
+          {"log_level", "info"},
+          {"history", 7 * kDay},
+          {"max_attempts", 5},
+          {"max_queued_jobs", 100'000},
+          {"max_running_jobs", 8},
+          {"max_connections", 4096},
+          {"max_message_size", proto::kMaxDocumentBytes},
+          {"idle_timeout", 10 * kMinute},
+          {"worker_idle_timeout", 10 * kMinute},
+          {"worker_timeout", 10 * kMinute}};
+}
 
 rules::Rule roots(const fs::path& folder) {
   return [folders = rules::list_of(rules::path(folder))](const Json& value) {
@@ -23,40 +63,140 @@ rules::Rule roots(const fs::path& folder) {
   };
 }
 
-}  // namespace
-
-Config Config::from(const Json& settings) {
-  Json worker{{"shared", true},
-              {"roots", settings.value("roots", Json::array({fs::current_path().string()}))}};
-  for (const rules::Key& key : proto::engine_keys({})) {
-    if (settings.contains(key.name)) worker[key.name] = settings[key.name];
-  }
-  return {.listen = settings.value("listen", proto::kDefaultListen),
-          .http = settings.value("http", proto::kDefaultHttp),
-          .state = settings.contains("state") ? fs::path(settings["state"].get<std::string>())
-                                              : default_state_folder(),
-          .log_level = settings.value("log_level", "info"),
-          .max_running_jobs = settings.value("max_running_jobs", jobs::QueueLimits{}.running),
-          .worker_settings = std::move(worker)};
+Json message_size(const Json& value) {
+  Json bytes = rules::size(kSmallestMessageLimit)(value);
+  if (bytes > kLargestMessageLimit) rules::refuse("a size of 16 MiB or less", value);
+  return bytes;
 }
 
-rules::Keys config_keys(const fs::path& folder) {
+/// Always octal, as chmod reads it.
+unsigned permission_bits(const Json& value) {
+  constexpr unsigned kAll = 0777;
+  constexpr unsigned kOwnersReadAndWrite = 0600;
+  const std::string text = proto::spelling(value);
+  const std::string_view digits = std::string_view(text).substr(text.starts_with("0o") ? 2 : 0);
+  unsigned bits = 0;
+  const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), bits, 8);
+  if (error != std::errc{} || rest != digits.end() || bits > kAll) {
+    rules::refuse("permissions in octal, such as 0660", value);
+  }
+  if ((bits & kOwnersReadAndWrite) != kOwnersReadAndWrite) {
+    rules::refuse("permissions that let the owner read and write", value);
+  }
+  return bits;
+}
+
+Json file_mode(const Json& value) { return fmt::format("{:04o}", permission_bits(value)); }
+
+TimeLimit time_limit(const Json& seconds) {
+  if (!seconds.is_number()) return std::nullopt;
+  return std::chrono::round<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+}
+
+/// The keys that are read only at the start.
+rules::Keys fixed_keys(const fs::path& folder) {
   rules::Keys keys = proto::engine_keys(folder);
   keys.insert(keys.begin(), {{"listen", rules::text},
                              {"http", rules::text},
                              {"state", rules::path(folder)},
                              {"roots", roots(folder)},
-                             {"log_level", rules::one_of({"debug", "info", "warning", "error"})},
-                             {"max_running_jobs", rules::integer(1, kMostRunningJobs)}});
+                             {"allow_plaintext", rules::boolean},
+                             {"output_mode", file_mode},
+                             {"checkpoint_interval", rules::duration(0)}});
+  return keys;
+}
+
+Json settings_for_workers(const Json& settings) {
+  Json worker{{"shared", true},
+              {"roots", settings.at("roots")},
+              {"checkpoints", fs::path(settings.at("state").get<std::string>()) / "work"}};
+  const auto pass_on = [&](const std::string& key) {
+    if (settings.contains(key)) worker[key] = settings[key];
+  };
+  for (const rules::Key& key : proto::engine_keys({})) pass_on(key.name);
+  pass_on("checkpoint_interval");
+  worker["output_mode"] = permission_bits(settings.at("output_mode"));
+  for (const char* key : {"state", "config", "tls_certificate", "tls_key"}) {
+    if (settings.contains(key)) worker["private"].push_back(settings[key]);  // out of jobs' reach
+  }
+  return worker;
+}
+
+}  // namespace
+
+Config Config::from(const Json& given) {
+  Json all = defaults();
+  all.update(given);
+  if (!all.contains("state")) all["state"] = default_state_folder();
+  if (!all.contains("roots")) all["roots"] = Json::array({fs::current_path()});
+  if (all.contains("tls_certificate") != all.contains("tls_key")) {
+    throw proto::Failure(proto::kind::kInvalid, "TLS needs both tls_certificate and tls_key");
+  }
+
+  Config config;
+  all.at("listen").get_to(config.listen);
+  all.at("http").get_to(config.http);
+  all.at("state").get_to(config.state);
+  config.tls_certificate = all.value("tls_certificate", "");
+  config.tls_key = all.value("tls_key", "");
+  all.at("allow_plaintext").get_to(config.allow_plaintext);
+  all.at("log_format").get_to(config.log_format);
+  all.at("log_level").get_to(config.log_level);
+  config.history = time_limit(all.at("history"));
+  all.at("max_attempts").get_to(config.max_attempts);
+  all.at("max_queued_jobs").get_to(config.max_queued_jobs);
+  all.at("max_running_jobs").get_to(config.max_running_jobs);
+  all.at("max_connections").get_to(config.max_connections);
+  all.at("max_message_size").get_to(config.max_message_size);
+  config.idle_timeout = time_limit(all.at("idle_timeout"));
+  config.worker_idle_timeout = time_limit(all.at("worker_idle_timeout"));
+  config.worker_timeout = time_limit(all.at("worker_timeout"));
+  config.worker_settings = settings_for_workers(all);
+  config.settings = std::move(all);
+  return config;
+}
+
+std::vector<std::string> Config::fixed_changes(const Config& next) const {
+  std::vector<std::string> changed;
+  for (const rules::Key& key : fixed_keys({})) {
+    if (settings.value(key.name, Json()) != next.settings.value(key.name, Json())) {
+      changed.push_back(key.name);
+    }
+  }
+  // One certificate may take another's place, but TLS cannot come or go under the clients.
+  if (tls_certificate.empty() != next.tls_certificate.empty()) {
+    changed.emplace_back("tls_certificate");
+  }
+  return changed;
+}
+
+rules::Keys config_keys(const fs::path& folder) {
+  const rules::Rule timeout = rules::or_never(rules::duration(kShortestTime));
+  rules::Keys keys = fixed_keys(folder);
+  keys.insert(keys.end(), {{"tls_certificate", rules::path(folder)},
+                           {"tls_key", rules::path(folder)},
+                           {"log_format", rules::one_of({"text", "json"})},
+                           {"log_level", rules::one_of({"debug", "info", "warning", "error"})},
+                           {"history", timeout},
+                           {"max_attempts", rules::integer(1, kMostAttempts)},
+                           {"max_queued_jobs", rules::integer(1)},
+                           {"max_running_jobs", rules::integer(1, kMostRunningJobs)},
+                           {"max_connections", rules::integer(1)},
+                           {"max_message_size", message_size},
+                           {"idle_timeout", timeout},
+                           {"worker_idle_timeout", timeout},
+                           {"worker_timeout", timeout}});
   return keys;
 }
 
 Json read_config(const fs::path& file) {
   const proto::Document document = proto::Document::load(file);
-  if (document.value().is_null()) return Json::object();  // every line is commented out
-  return document.locating([&] {
+  Json settings = document.locating([&] {
+    if (document.value().is_null()) return Json::object();  // every line is commented out
     return rules::check(rules::record(config_keys(document.folder())), document.value());
   });
+  if (fs::is_regular_file(file)) settings["config"] = fs::absolute(file);
+  return settings;
 }
 
 }  // namespace headrace::server

@@ -25,6 +25,23 @@ TEST(Sizes, PrintInTheLargestUnitThatFits) {
   EXPECT_EQ(format_size(std::int64_t{96} << 30), "96.0 GiB");
 }
 
+TEST(Durations, ReadSecondsAndUnits) {
+  EXPECT_EQ(parse_duration("30"), 30);
+  EXPECT_EQ(parse_duration("250ms"), 0.25);
+  EXPECT_EQ(parse_duration("1.5 min"), 90);
+  EXPECT_EQ(parse_duration("7d"), 7 * 86'400);
+  for (const char* text : {"", "s", "-1", "nan", "inf", "1,5s", "1h30m", "3w", "99999d"}) {
+    EXPECT_EQ(parse_duration(text), std::nullopt) << text;
+  }
+}
+
+TEST(Durations, PrintInTheLargestUnitThatDivides) {
+  EXPECT_EQ(format_duration(90), "90 s");
+  EXPECT_EQ(format_duration(600), "10 min");
+  EXPECT_EQ(format_duration(0.25), "250 ms");
+  EXPECT_EQ(format_duration(0), "0 s");
+}
+
 TEST(Nearest, ForgivesSwapsCaseAndOmissions) {
   const std::vector<std::string> known{"inputs", "outputs", "options", "mean", "min"};
   EXPECT_EQ(nearest("ouptuts", known), "outputs");
