@@ -12,27 +12,13 @@
 namespace headrace {
 namespace {
 
-/// An axis of a box, with its strides in elements.
-struct Stretch {
-  Index count = 1;
-  Index in_file = 1;
-  Index in_memory = 1;
-};
+/// Its `to` is the stride in the file, and its `from` that in memory, whichever way the data moves.
+using Stretch = BoxCopy::Stretch;
 
-/// From the outermost in the file, with those that continue one another merged.
-std::vector<Stretch> stretches_of(const Layout& layout, const Box& box, const Strides& strides) {
-  std::vector<Stretch> stretches;
-  for (const Axis axis : order_of(layout.strides)) {
-    Stretch next{box[axis].count, box[axis].step * layout.strides[axis], strides[axis]};
-    if (next.count == 1) continue;
-    if (!stretches.empty() && stretches.back().in_file == next.in_file * next.count &&
-        stretches.back().in_memory == next.in_memory * next.count) {
-      next.count *= stretches.back().count;
-      stretches.pop_back();
-    }
-    stretches.push_back(next);
-  }
-  return stretches;
+BoxCopy rows_of(const Layout& layout, const Box& box, const Strides& in_memory) {
+  Strides in_file = layout.strides;
+  for (Axis axis = 0; axis < box.size(); ++axis) in_file[axis] *= box[axis].step;
+  return {shape_of(box), in_file, in_memory, size_of(layout.dtype)};
 }
 
 /// Visits a box's rows in file order. It takes the largest blocks that have no page to skip, so
@@ -61,8 +47,8 @@ struct Traversal {
     Index hull = size;
     bool dense = true;
     const auto enclose = [&](const Stretch& stretch) {
-      dense = dense && (stretch.count == 1 || (stretch.in_file * size) - hull <= kSmallGap);
-      hull += (stretch.count - 1) * stretch.in_file * size;
+      dense = dense && (stretch.count == 1 || (stretch.to * size) - hull <= kSmallGap);
+      hull += (stretch.count - 1) * stretch.to * size;
     };
     std::ranges::for_each(std::views::reverse(inner), enclose);
     enclose(outer);
@@ -73,8 +59,8 @@ struct Traversal {
     } else {
       const Index group = dense ? outer.count / 2 : 1;
       for (Index i = 0; i < outer.count; i += group) {
-        cover({std::min(group, outer.count - i), outer.in_file, outer.in_memory}, inner,
-              byte + (i * outer.in_file * size), element + (i * outer.in_memory));
+        cover({std::min(group, outer.count - i), outer.to, outer.from}, inner,
+              byte + (i * outer.to * size), element + (i * outer.from));
       }
     }
   }
@@ -103,8 +89,8 @@ struct Traversal {
       return;
     }
     for (Index i = 0; i < outer.count; ++i) {
-      visit(inner.front(), inner.subspan(1), data + (i * outer.in_file * size),
-            element + (i * outer.in_memory));
+      visit(inner.front(), inner.subspan(1), data + (i * outer.to * size),
+            element + (i * outer.from));
     }
   }
 };
@@ -124,23 +110,32 @@ class FlatArray final : public Array {
 
   void read(const Box& box, std::byte* to, const Strides& strides,
             Workspace /*workspace*/) const override {
-    if (const auto run = small_run(box, strides)) {
-      file_->file().read_data(run->begin, Bytes(to, run->bytes()));
-      return;
+    if (volume(shape_of(box)) == 0) return;
+    const BoxCopy rows = rows_of(layout_, box, strides);
+    if (const auto bytes = single_run(rows)) {
+      const File& file = file_->file();
+      if (is_small()) {
+        file.read_data(first_byte(box), Bytes(to, *bytes));
+        return;
+      }
+      ReadAhead* const disk = file.read_ahead();
+      if (disk != nullptr && disk->read_directly(first_byte(box), Bytes(to, *bytes))) return;
     }
-    traverse(box, strides, false, [&](const std::byte* data, Index element, const Stretch& row) {
-      copy_(to + (element * size_), row.in_memory, data, row.in_file, row.count, size_);
+    traverse(box, rows, false, [&](const std::byte* data, Index element, const Stretch& row) {
+      copy_(to + (element * size_), row.from, data, row.to, row.count, size_);
     });
   }
 
   void write(const Box& box, const std::byte* from, const Strides& strides,
              Workspace /*workspace*/) override {
-    if (const auto run = small_run(box, strides)) {
-      file_->file().write_data(run->begin, ConstBytes(from, run->bytes()));
+    if (volume(shape_of(box)) == 0) return;
+    const BoxCopy rows = rows_of(layout_, box, strides);
+    if (const auto bytes = single_run(rows); bytes && is_small()) {
+      file_->file().write_data(first_byte(box), ConstBytes(from, *bytes));
       return;
     }
-    traverse(box, strides, true, [&](std::byte* data, Index element, const Stretch& row) {
-      copy_(data, row.in_file, from + (element * size_), row.in_memory, row.count, size_);
+    traverse(box, rows, true, [&](std::byte* data, Index element, const Stretch& row) {
+      copy_(data, row.to, from + (element * size_), row.from, row.count, size_);
     });
   }
 
@@ -155,25 +150,21 @@ class FlatArray final : public Array {
     return data_offset_ + (first * size_);
   }
 
-  /// The box's bytes, if one system call can move them and the file is too small to repay a
-  /// mapping, which would hold up every other thread.
-  [[nodiscard]] std::optional<Extent> small_run(const Box& box, const Strides& strides) const {
-    constexpr Index kSmallFile = 32 * kMiB;
-    if (file_->file().size() > kSmallFile || copy_ != uncached_copy) return std::nullopt;
-    const auto is_dense = [](const Stretch& row) { return row.in_file == 1 && row.in_memory == 1; };
-    const std::vector<Stretch> rows = stretches_of(layout_, box, strides);
-    if (rows.size() > 1 || !std::ranges::all_of(rows, is_dense)) return std::nullopt;
-    const Index first = first_byte(box);
-    return Extent{first, first + (volume(shape_of(box)) * size_)};
+  /// Too small to repay a mapping, which would hold up every other thread.
+  [[nodiscard]] bool is_small() const { return file_->file().size() <= 32 * kMiB; }
+
+  /// The rows' bytes, if one system call can move them.
+  [[nodiscard]] std::optional<Index> single_run(const BoxCopy& rows) const {
+    const Stretch& row = rows.stretches().front();
+    const bool is_dense = rows.stretches().size() == 1 && row.to == 1 && row.from == 1;
+    return is_dense && copy_ == uncached_copy ? std::optional(row.count * size_) : std::nullopt;
   }
 
   template <class Move>
-  void traverse(const Box& box, const Strides& strides, bool writing, const Move& move) const {
-    if (volume(shape_of(box)) == 0) return;
-    const std::vector<Stretch> stretches = stretches_of(layout_, box, strides);
+  void traverse(const Box& box, const BoxCopy& rows, bool writing, const Move& move) const {
     MappedFile::Window window(*file_, writing);
     Traversal<Move> traversal{.window = window, .size = size_, .move = move};
-    traversal.cover(Stretch{}, stretches, first_byte(box), 0);
+    traversal.cover(Stretch{}, rows.stretches(), first_byte(box), 0);
     traversal.end_round();
   }
 

@@ -13,7 +13,6 @@
 namespace headrace {
 namespace {
 
-constexpr Index kHugePage = 2 * kMiB;
 constexpr Index kFaultAround = 64 * kKiB;
 constexpr int kAdviseCollapse = 25;  // MADV_COLLAPSE, of Linux 6.1, which glibc 2.36 lacks
 

@@ -1,6 +1,7 @@
 #include "core/format/page_cache.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,6 +34,18 @@ void fetch_pages(int descriptor, Extent extent) {
   };
   request(kLong);
   if (pages.bytes() > kShort) request(kShort);
+}
+
+// Only a fault asks for them.
+void fetch_huge_pages(int descriptor, Extent extent) {
+  const Extent pages = extent.widened(kHugePage);
+  void* const start = mmap(nullptr, pages.bytes(), PROT_READ, MAP_SHARED, descriptor, pages.begin);
+  if (start == MAP_FAILED) return;
+  madvise(start, pages.bytes(), MADV_HUGEPAGE);
+  for (Index at = 0; at < pages.bytes(); at += kHugePage) {
+    madvise(static_cast<std::byte*>(start) + at, page_bytes(), MADV_POPULATE_READ);
+  }
+  munmap(start, pages.bytes());
 }
 
 void drop_pages(int descriptor, Extent extent) {

@@ -25,6 +25,8 @@ struct Extent {
   }
 };
 
+inline constexpr Index kHugePage = 2 * kMiB;
+
 Index page_bytes();
 
 /// Whether the page cache is the file's only storage, as on tmpfs.
@@ -32,6 +34,10 @@ bool lives_in_memory(int descriptor);
 
 /// Starts reading exactly the pages that the cache lacks, and does not wait.
 void fetch_pages(int descriptor, Extent extent);
+
+/// Reads the huge pages that hold the extent, and some that follow, where the kernel caches files
+/// in those. A disk delivers them sooner than small ones.
+void fetch_huge_pages(int descriptor, Extent extent);
 
 /// Removes the pages that lie wholly in the extent, unless they are dirty or mapped.
 void drop_pages(int descriptor, Extent extent);

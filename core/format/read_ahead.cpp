@@ -8,7 +8,8 @@ namespace headrace {
 namespace {
 
 constexpr Index kLongestLead = 32 * kMiB;
-constexpr Index kZoneBytes = 2 * kMiB;       // no fault maps pages across a multiple of this
+constexpr Index kLongRun = kMiB;  // the threads that read such runs keep a disk busy by themselves
+constexpr Index kZoneBytes = kHugePage;      // no fault maps pages across a multiple of this
 constexpr Index kThreadSpread = 256 * kMiB;  // how far apart the readers of one streak may be
 
 }  // namespace
@@ -26,6 +27,7 @@ Extent ReadAhead::Streak::add(Extent extent) {
   }
   hull = hull.joined(extent);
   bytes += extent.bytes();
+  if (extent.bytes() > kLongRun) return {};
   const Extent ahead{std::max(fetched_to, hull.end), hull.end + lead()};
   // Short reads would otherwise each make a short request of the disk.
   if (ahead.bytes() <= std::min(lead() / 2, kMiB)) return {};
@@ -34,7 +36,11 @@ Extent ReadAhead::Streak::add(Extent extent) {
 }
 
 ReadAhead::ReadAhead(int descriptor, Index file_size, bool is_owner, CacheShare& share)
-    : descriptor_(descriptor), size_(file_size), share_(&share), residency_(descriptor, is_owner) {}
+    : descriptor_(descriptor),
+      size_(file_size),
+      share_(&share),
+      residency_(descriptor, is_owner),
+      direct_(descriptor) {}
 
 ReadAhead::~ReadAhead() {
   for (const Extent extent : borrowed_) drop_pages(descriptor_, extent);
@@ -47,6 +53,27 @@ bool ReadAhead::may_stay(Index bytes) {
   if (!is_reused_ || !share_->admits_for_reuse(size_)) return share_->admit(size_, bytes);
   borrowed_.clear();
   borrowed_bytes_ = 0;
+  return true;
+}
+
+bool ReadAhead::is_cold(Extent extent) {
+  Index absent = 0;
+  for (const Extent run : residency_.absent(extent.widened(page_bytes()), size_)) {
+    absent += run.bytes();
+  }
+  return absent > extent.bytes() / 2;
+}
+
+bool ReadAhead::read_directly(Index offset, Bytes to) {
+  const Extent extent{offset, offset + std::ssize(to)};
+  if (extent.bytes() <= kLongRun || extent.end > size_) return false;
+  std::unique_lock lock(mutex_);
+  if (may_stay(0)) return false;
+  lock.unlock();
+  if (!is_cold(extent) || !direct_.read(offset, to)) return false;
+  if (!residency_.is_exact()) drop_pages(descriptor_, extent);  // its estimate fetched one
+  lock.lock();
+  requested_ += extent.bytes();
   return true;
 }
 
@@ -89,7 +116,11 @@ void ReadAhead::Reader::need(Extent extent) {
     ++file_->zones_[at].readers;
   }
   const Extent ahead = file_->streak_.add(extent);
+  const bool is_bulk = extent.bytes() > kLongRun && file_->streak_.lead() >= kHugePage;
   lock.unlock();
+  if (to_stay && is_bulk && extent.end <= file_->size_ && file_->is_cold(extent)) {
+    fetch_huge_pages(file_->descriptor_, extent);
+  }
   file_->bring(extent, to_stay);
   file_->bring(ahead, to_stay);
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "core/format/direct_reader.hpp"
 #include "core/format/page_cache.hpp"
 #include "core/format/residency.hpp"
 
@@ -36,6 +37,9 @@ class ReadAhead {
   ReadAhead& operator=(const ReadAhead&) = delete;
   ~ReadAhead();
 
+  /// Reads a long run past the cache, if that lacks it and would not keep it. Otherwise false.
+  [[nodiscard]] bool read_directly(Index offset, Bytes to);
+
   /// These two come before the first read.
   void resize(Index file_size) { size_ = file_size; }
   void expect_reuse() { is_reused_ = true; }
@@ -59,6 +63,7 @@ class ReadAhead {
   };
 
   [[nodiscard]] bool may_stay(Index bytes);
+  [[nodiscard]] bool is_cold(Extent extent);
   void bring(Extent extent, bool to_stay);
   void give_back(Extent extent);
 
@@ -66,6 +71,7 @@ class ReadAhead {
   Index size_;
   CacheShare* share_;
   Residency residency_;
+  DirectReader direct_;
 
   std::mutex mutex_;
   Index requested_ = 0;

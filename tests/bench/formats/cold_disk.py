@@ -4,7 +4,7 @@ import itertools
 import mmap
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import harmonic_mean
@@ -50,12 +50,13 @@ def evict(path: Path) -> None:
 
 
 def direct_rate(path: Path, start: int, length: int, threads: int, call: int) -> float:
-    """In GB/s, with O_DIRECT."""
+    """In GB/s, with O_DIRECT into huge pages, which allow the longest requests."""
     offsets = iter(range(start - start % MIB, start + length, call))
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECT)
 
     def read(_: slice) -> int:
-        with mmap.mmap(-1, call) as aligned:
+        with mmap.mmap(-1, call, flags=mmap.MAP_PRIVATE) as aligned:
+            aligned.madvise(mmap.MADV_HUGEPAGE)
             return sum(os.preadv(descriptor, [aligned], offset) for offset in offsets)
 
     try:
@@ -65,9 +66,14 @@ def direct_rate(path: Path, start: int, length: int, threads: int, call: int) ->
         os.close(descriptor)
 
 
-def against_direct_reads(server: Server, path: Path, rows: int) -> Iterator[Figure]:
-    """A virtual disk's rate drifts, so the two take turns, and each goes first equally often."""
-    count = max(rows // (2 * len(DIRECT_READS)), 1)
+def against_direct_reads(
+    server: Server, path: Path, rows: int, ways: Sequence[tuple[int, int]]
+) -> Iterator[tuple[float, float]]:
+    """Our rate and theirs, for each way.
+
+    A virtual disk's rate drifts, so the two take turns, and each goes first equally often.
+    """
+    count = max(rows // (2 * len(ways)), 1)
     length = count * COLUMNS * 4
     firsts = itertools.cycle(range(0, rows - count + 1, count))
 
@@ -80,14 +86,25 @@ def against_direct_reads(server: Server, path: Path, rows: int) -> Iterator[Figu
     def direct(first: int, way: tuple[int, int]) -> float:
         return direct_rate(path, first * COLUMNS * 4, length, *way)
 
-    shares = []
-    for way in DIRECT_READS:
+    for way in ways:
         a, b = next(firsts), next(firsts)
         rates = [ours(a), direct(a, way), direct(b, way), ours(b)]
         say(f"ours, direct reads of {way} twice, and ours: {rates} GB/s")
-        yield Figure(f"GB/s of direct reads on {way[0]} threads", harmonic_mean(rates[1:3]))
-        shares.append(harmonic_mean(rates[::3]) / harmonic_mean(rates[1:3]))
-    yield Figure("least share of a direct rate", min(shares), at_least=0.9)
+        yield harmonic_mean(rates[::3]), harmonic_mean(rates[1:3])
+
+
+def shares_of_direct_rates(server: Server, path: Path, rows: int) -> Iterator[Figure]:
+    pairs = list(against_direct_reads(server, path, rows, DIRECT_READS))
+    for (threads, _), (ours, direct) in zip(DIRECT_READS, pairs, strict=True):
+        yield Figure(f"GB/s of direct reads on {threads} threads", direct)
+        yield Figure(f"share of that, on {threads}", ours / direct, at_least=0.9)
+
+    # A file that is small beside memory is read into the cache instead.
+    modest, rows = path.with_name("modest.npy"), max(rows // 4, 2)
+    part: Json = {"inputs": {"x": path}, "compute": {"y": f"x[:{rows}]"}, "outputs": {"y": modest}}
+    server.time("writing a quarter", part, 1)
+    ((ours, direct),) = against_direct_reads(server, modest, rows, DIRECT_READS[:1])
+    yield Figure("share for a file that stays cached", ours / direct, at_least=0.9)
 
 
 def disk(outer: Rig) -> Iterator[Figure]:
@@ -121,4 +138,4 @@ def disk(outer: Rig) -> Iterator[Figure]:
         yield Figure("growth of the cache while reading, GiB", growth["cached"])
 
         if rig.peers:
-            yield from against_direct_reads(server, x, rows)
+            yield from shares_of_direct_rates(server, x, rows)
