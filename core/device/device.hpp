@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -44,12 +45,16 @@ class Stream {
   virtual std::unique_ptr<Event> record() = 0;
 };
 
+/// Where the kernels of several streams are ready at once, a GPU starts the more urgent first.
+enum class Urgency : std::uint8_t { ordinary, raised, highest };
+
 struct DeviceTraits {
   std::string name;
   std::string description;
   Index free_bytes = 0;
   int max_streams = 0;               // that run independently of one another
   double operations_per_second = 0;  // rough, and fixed for a back end: plans depend on it
+  int device_count = 1;              // of its back end, on this host
 };
 
 class Device {
@@ -63,7 +68,7 @@ class Device {
   virtual Memory allocate(Index bytes) = 0;
   /// Host memory that streams copy without a bounce, and that kernels can write.
   virtual Memory allocate_pinned(Index bytes) = 0;
-  virtual std::unique_ptr<Stream> make_stream() = 0;
+  virtual std::unique_ptr<Stream> make_stream(Urgency urgency) = 0;
 };
 
 /// Opens "auto", "cpu", "cuda" or "cuda:N". Only "auto" falls back, and its description says why.

@@ -31,7 +31,8 @@ bool Flow::open_block() {
 
   const auto opened =
       blocks_.insert(blocks_.end(), {Block(entry.transfer, *entry.array, entry.blocks[entry.opened],
-                                           std::move(memory), staging_.buffer_bytes)});
+                                           std::move(memory), staging_.buffer_bytes),
+                                     opening_});
   if (++entry.opened == entry.blocks.count()) ++opening_;
   untaken_.push_back(opened);
   if (queue_ == kLoads && opened->block.has_crate()) {

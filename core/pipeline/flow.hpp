@@ -16,6 +16,7 @@ class Flow {
  public:
   struct OpenBlock {
     Block block;
+    Index transfer = 0;
     bool is_ready = true;  // to give pieces, which a load's crate is not until it is filled
     Index taken = 0;
     Index handled = 0;  // pieces that have been read, or written
@@ -55,6 +56,10 @@ class Flow {
 
   /// How many transfers, from the first on, are wholly across.
   [[nodiscard]] Index completed() const { return completed_; }
+  /// How many are wholly read, or written.
+  [[nodiscard]] Index handled() const {
+    return blocks_.empty() ? opening_ : blocks_.front().transfer;
+  }
   [[nodiscard]] Index held_bytes() const {
     return (std::ssize(parcels_) * staging_.buffer_bytes) + coding_.used();
   }

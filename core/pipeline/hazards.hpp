@@ -27,6 +27,8 @@ class Hazards {
   explicit Hazards(std::size_t queues) : issued_(queues, 0) {}
 
   Turn next_turn(std::size_t queue) { return {queue, issued_[queue]++, nothing()}; }
+  /// A turn that follows all so far.
+  [[nodiscard]] Turn barrier() const { return {.after = issued_}; }
 
   void reads(Turn& turn, const std::byte* slot) {
     History& history = history_of(slot);

@@ -22,7 +22,7 @@ Resources::Resources(Device& device, Index device_bytes, const Staging& sizes, i
       readers("read", static_cast<int>(staging.threads)),
       writers("write", static_cast<int>(staging.threads)) {
   const int count = std::min(streams + 2, device.traits().max_streams);
-  for (int i = 0; i < count; ++i) lanes.emplace_back(device.make_stream());
+  for (int i = 0; i < count; ++i) lanes.emplace_back(device.make_stream(Urgency::ordinary));
 }
 
 }  // namespace headrace

@@ -156,6 +156,7 @@ Completion Run::track(Stage stage, Index bytes, std::function<void()> then) {
       resources_->meter.complete(shared, span);
       if (trace_ != nullptr && trace_->size() < kMostTracedSpans) trace_->push_back(span);
       outcome.failure ? fail(std::move(outcome.failure)) : then();
+      announce_segments();
     });
   };
 }
@@ -170,6 +171,15 @@ void Run::look_ahead() {
     for (Transfer& load : step.loads) push(loads_, std::move(load));
     for (Transfer& store : step.stores) push(stores_, std::move(store));
     computes_.push_back(std::move(step.compute));
+    if (step.end && bound_->on_written) ends_.push_back(std::move(*step.end));
+  }
+}
+
+void Run::announce_segments() {
+  while (!failure_ && !ends_.empty() && is_ready(&ends_.front().turn) &&
+         ends_.front().turn.after[kStores] <= stores_.handled()) {
+    bound_->on_written(ends_.front().segment);
+    ends_.pop_front();
   }
 }
 

@@ -54,6 +54,7 @@ class Run {
   /// The completion of an operation issued now. It calls `then` unless the operation failed.
   Completion track(Stage stage, Index bytes, std::function<void()> then);
   void look_ahead();
+  void announce_segments();
   [[nodiscard]] bool is_ready(const Turn* turn) const;
   [[nodiscard]] PerStage<Activity> activities() const;
   [[nodiscard]] std::optional<Stage> limiting_stage() const;
@@ -69,6 +70,7 @@ class Run {
   Flow loads_;
   Flow stores_;
   std::deque<Compute> computes_;
+  std::deque<SegmentEnd> ends_;
   std::vector<Index> computed_;  // by stream
   PerStage<Index> in_flight_{};
   std::exception_ptr failure_;

@@ -76,6 +76,7 @@ ScheduledStep Schedule::next() {
   for (std::size_t number = 0; number < sweep_->tasks.size(); ++number) {
     add_task(number, grid_box, step);
   }
+  if (position_ == last_ && !leg_) step.end = {segments_[segment_], hazards_.barrier()};
   advance();
   return step;
 }

@@ -26,10 +26,17 @@ struct Compute {
   Index bytes = 0;                                       // of the tiles loaded for it
 };
 
+/// A segment is done once its turn could start, and the stores before that are written.
+struct SegmentEnd {
+  Index segment = 0;
+  Turn turn;
+};
+
 struct ScheduledStep {
   std::vector<Transfer> loads;
   Compute compute;
   std::vector<Transfer> stores;
+  std::optional<SegmentEnd> end;  // if it is the last of a segment
 };
 
 /// The part of a segment that covers a range of one loop, which need not be whole tiles. Folds

@@ -42,6 +42,7 @@ struct DeviceUsage {
   PerStage<StageUsage> stages;
   Index device_bytes = 0;
   Index host_bytes = 0;
+  double stalled_seconds = 0;  // for which operations have been in flight, and none has ended
 };
 
 }  // namespace headrace

@@ -129,7 +129,7 @@ class Timer {
   const Catalog* catalog_;
   Storage* storage_;
   int repeats_;
-  std::unique_ptr<Stream> stream_ = device_->make_stream();
+  std::unique_ptr<Stream> stream_ = device_->make_stream(Urgency::ordinary);
 };
 
 void time_kernels(const std::vector<std::string>& words) {

@@ -20,7 +20,9 @@ class CompilingDevice final : public CudaDevice {
   [[nodiscard]] const CudaTraits& cuda_traits() const override { return traits_; }
   Memory allocate(Index bytes) override { return host_->allocate(bytes); }
   Memory allocate_pinned(Index bytes) override { return host_->allocate(bytes); }
-  std::unique_ptr<Stream> make_stream() override { return host_->make_stream(); }
+  std::unique_ptr<Stream> make_stream(Urgency urgency) override {
+    return host_->make_stream(urgency);
+  }
   cublasLtContext* blas() override { return nullptr; }
 
   CudaFunction function(const KernelSource& source, const char* name) override {

@@ -111,7 +111,10 @@ class CpuDevice final : public Device {
 
   Memory allocate(Index bytes) override { return reserve_host_memory(bytes); }
   Memory allocate_pinned(Index bytes) override { return allocate(bytes); }
-  std::unique_ptr<Stream> make_stream() override { return std::make_unique<CpuStream>(cores_); }
+  /// Each stream's own thread works on its kernels, so none waits for another's.
+  std::unique_ptr<Stream> make_stream(Urgency /*urgency*/) override {
+    return std::make_unique<CpuStream>(cores_);
+  }
 
  private:
   ThreadPool cores_{"cpu-compute", available_cores()};

@@ -1,14 +1,17 @@
 #include "core/device/cuda/compiler.hpp"
 
 #include <nvrtc.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/container_hash/hash.hpp>
 #include <cstdlib>
 #include <fstream>
 #include <memory>
 #include <sstream>
+#include <tuple>
 #include <vector>
 
 #include "core/base/error.hpp"
@@ -41,6 +44,30 @@ std::string cache_key(const KernelSource& source, int architecture) {
   }
   return fmt::format("{}\n{} nvrtc {}.{} {:x}", source.text, target_of(architecture), major, minor,
                      context);
+}
+
+/// What it holds is run, so no umask may open it to others.
+void make_private_folder(const std::filesystem::path& folder) {
+  std::filesystem::path above;
+  for (const std::filesystem::path& name : folder) ::mkdir((above /= name).c_str(), S_IRWXU);
+}
+
+/// Other workers may be adding and removing entries meanwhile.
+void prune(const std::filesystem::path& folder, std::uintmax_t most_bytes) {
+  namespace fs = std::filesystem;
+  std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> entries;
+  std::error_code gone;
+  for (fs::directory_iterator entry(folder, gone); entry != end(entry); entry.increment(gone)) {
+    if (entry->path().filename().string().find(".cubin") == std::string::npos) continue;
+    const std::uintmax_t bytes = entry->file_size(gone);
+    if (!gone) entries.emplace_back(entry->last_write_time(gone), bytes, entry->path());
+  }
+  std::ranges::sort(entries, std::greater{});
+  std::uintmax_t total = 0;
+  for (const auto& [used, bytes, path] : entries) {
+    total += bytes;
+    if (total > most_bytes) fs::remove(path, gone);
+  }
 }
 
 }  // namespace
@@ -90,20 +117,23 @@ std::string CubinCache::get(const KernelSource& source, int architecture) const 
   // An entry is the code and then its whole key, so neither a collision nor a short file matches.
   const std::string key = cache_key(source, architecture);
   const auto entry = folder_ / fmt::format("{:016x}.cubin", boost::hash_value(key));
+  std::error_code ignored;
   std::ostringstream stored;
   stored << std::ifstream(entry, std::ios::binary).rdbuf();
   if (const auto found = stored.view(); found.ends_with(key)) {
+    std::filesystem::last_write_time(entry, std::filesystem::file_time_type::clock::now(), ignored);
     return std::string(found.substr(0, found.size() - key.size()));
   }
 
   std::string cubin = compile_cubin(source, architecture);
   const auto draft = fmt::format("{}.{}", entry.string(), gettid());
-  std::error_code ignored;
-  std::filesystem::create_directories(folder_, ignored);
+  make_private_folder(folder_);
   if (std::ofstream file(draft, std::ios::binary); file << cubin << key << std::flush) {
+    ::chmod(draft.c_str(), S_IRUSR | S_IWUSR);
     std::filesystem::rename(draft, entry, ignored);
   }
   std::filesystem::remove(draft, ignored);
+  prune(folder_, most_bytes_);
   return cubin;
 }
 

@@ -53,7 +53,8 @@ class RuntimeDevice final : public CudaDevice {
                .description = model,
                .free_bytes = static_cast<Index>(free),
                .max_streams = max_connections(),
-               .operations_per_second = 4e13};
+               .operations_per_second = 4e13,
+               .device_count = count};
   }
 
   [[nodiscard]] const DeviceTraits& traits() const override { return traits_; }
@@ -78,7 +79,9 @@ class RuntimeDevice final : public CudaDevice {
     return {static_cast<std::byte*>(block), cudaFreeHost};
   }
 
-  std::unique_ptr<Stream> make_stream() override { return make_cuda_stream(ordinal_); }
+  std::unique_ptr<Stream> make_stream(Urgency urgency) override {
+    return make_cuda_stream(ordinal_, urgency);
+  }
 
   CudaFunction function(const KernelSource& source, const char* name) override {
     select();

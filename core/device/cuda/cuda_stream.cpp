@@ -74,9 +74,12 @@ class CudaEvent final : public Event {
 
 class RuntimeStream final : public CudaStream {
  public:
-  explicit RuntimeStream(int ordinal) : ordinal_(ordinal) {
+  RuntimeStream(int ordinal, Urgency urgency) : ordinal_(ordinal) {
     select_device();
-    check_cuda(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "to make a stream");
+    // Lower numbers go first, from 0 down, and CUDA clamps them to the device's range.
+    check_cuda(
+        cudaStreamCreateWithPriority(&handle_, cudaStreamNonBlocking, -static_cast<int>(urgency)),
+        "to make a stream");
   }
   RuntimeStream(const RuntimeStream&) = delete;
   RuntimeStream& operator=(const RuntimeStream&) = delete;
@@ -131,8 +134,8 @@ class RuntimeStream final : public CudaStream {
 
 }  // namespace
 
-std::unique_ptr<Stream> make_cuda_stream(int ordinal) {
-  return std::make_unique<RuntimeStream>(ordinal);
+std::unique_ptr<Stream> make_cuda_stream(int ordinal, Urgency urgency) {
+  return std::make_unique<RuntimeStream>(ordinal, urgency);
 }
 
 }  // namespace headrace

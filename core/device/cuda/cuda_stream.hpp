@@ -6,6 +6,6 @@
 
 namespace headrace {
 
-std::unique_ptr<Stream> make_cuda_stream(int ordinal);
+std::unique_ptr<Stream> make_cuda_stream(int ordinal, Urgency urgency);
 
 }  // namespace headrace

@@ -139,9 +139,10 @@ class CheckedDevice final : public Device {
   }
   Memory allocate_pinned(Index bytes) override { return allocate(bytes); }
 
-  std::unique_ptr<Stream> make_stream() override {
+  std::unique_ptr<Stream> make_stream(Urgency urgency) override {
     return std::make_unique<CheckedStream>(
-        inner_->make_stream(), Actor{checker_, checker_->new_actor(), streams_++ == slow_stream_});
+        inner_->make_stream(urgency),
+        Actor{checker_, checker_->new_actor(), streams_++ == slow_stream_});
   }
 
  private:

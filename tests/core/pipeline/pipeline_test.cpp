@@ -64,7 +64,7 @@ TEST(Checker, SeesAMissingWaitAndNoOther) {
     Checker checker;
     const auto device = checked_device(checker);
     const Memory memory = device->allocate(48);
-    const auto first = device->make_stream();
+    const auto first = device->make_stream(Urgency::ordinary);
     first->copy(memory.get() + 16, memory.get(), 16);
     const auto copied = first->record();
     if (waits) copied->wait();

@@ -42,7 +42,7 @@ TEST(Knn, CountsRowsPast32Bits) {
 
   const knn::Recipe recipe{DType::float32, knn::Metric::l2, 1, 2};
   const auto device = open_cpu_device();
-  const auto stream = device->make_stream();
+  const auto stream = device->make_stream(Urgency::ordinary);
   const auto kernel = cpu_search(recipe, {recipe, 100, 1});
   stream->launch(*kernel, launch);
   stream->record()->wait();
