@@ -5,10 +5,12 @@ HEADRACE_BIN names the folder of the programs, and HEADRACE_TEST_DEVICE the back
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -34,14 +36,18 @@ Argument = str | int | Path
 T = TypeVar("T")
 
 
-def command(*arguments: Argument) -> list[str]:
-    """A `headrace` command line, with ENGINE_DEFAULTS for the flags that it leaves out."""
+def command(
+    *arguments: Argument,
+    defaults: Mapping[str, str] = ENGINE_DEFAULTS,
+    programs: Path | None = None,
+) -> list[str]:
+    """A `headrace` command line, with `defaults` for the engine flags that it leaves out."""
     words = [str(argument) for argument in arguments]
     if words and words[0] in ("eval", "run", "plan", "serve"):
-        for flag, value in ENGINE_DEFAULTS.items():
+        for flag, value in defaults.items():
             if flag not in words:
                 words[1:1] = [flag, value]
-    return [str(BIN / "headrace"), *words]
+    return [str((programs or BIN) / "headrace"), *words]
 
 
 def check_sanitizers(stderr: str) -> None:
@@ -93,16 +99,24 @@ def eventually(probe: Callable[[], T | None]) -> T:
     return found
 
 
+def _parent_of(pid: int) -> int | None:
+    """None once the process has ended, even if nobody has collected its status."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    state, parent, threads = fields[0], fields[1], fields[17]
+    # The first thread is a zombie while the others are still dying, with every file open.
+    return None if state in "ZX" and int(threads) <= 1 else int(parent)
+
+
+def is_alive(pid: int) -> bool:
+    return _parent_of(pid) is not None
+
+
 def children_of(pid: int) -> list[int]:
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            parent = stat.read_text().rpartition(")")[2].split()[1]
-        except OSError:  # the process has gone
-            continue
-        if int(parent) == pid:
-            found.append(int(stat.parent.name))
-    return found
+    everyone = (int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit())
+    return sorted(other for other in everyone if _parent_of(other) == pid)
 
 
 class RpcError(Exception):
@@ -190,48 +204,115 @@ class Metrics:
 class Daemon:
     """`headrace serve` on free ports, with its state and log in `folder`.
 
-    Leaving the `with` block stops it, and checks that it stopped cleanly.
+    Leaving the `with` block stops it, unless the test has, and checks that it stopped cleanly.
+    Each start has new ports and the same state, and adds to the log.
     """
 
-    def __init__(self, folder: Path, *flags: Argument, roots: Sequence[Path] | None = None) -> None:
-        """`roots` is `[folder]` unless given."""
+    def __init__(
+        self,
+        folder: Path,
+        *flags: Argument,
+        roots: Sequence[Path] | None = None,
+        config: Json | None = None,
+        env: Mapping[str, str] | None = None,
+        programs: Path | None = None,
+    ) -> None:
+        """`roots` is `[folder]` unless given. `config` is what the config file holds."""
         self.state = folder / "state"
         self.log = folder / "daemon.log"
-        self._flags = ["--state", self.state, *flags]
+        self.config_file = folder / "daemon.yaml"
+        self.env = dict(env or {})
+        self.flags = ["--state", self.state, *flags]
         for root in [folder] if roots is None else roots:
-            self._flags += ["--root", root]
+            self.flags += ["--root", root]
+        self._programs = programs
+        self._defaults = ENGINE_DEFAULTS
+        self._running = False
+        self._orphans: list[int] = []
+        if config is not None:
+            self.configure(config)
 
     def __enter__(self) -> Daemon:
-        ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-        with self.log.open("w") as log:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._running:
+            self.stop()
+        eventually(lambda: not any(map(is_alive, self._orphans)))
+        check_sanitizers(self.log_text)
+
+    def configure(self, config: Json) -> None:
+        """Replaces the config file, for the next start or SIGHUP."""
+        draft = self.config_file.with_suffix(".draft")
+        draft.write_text(json.dumps(config, default=os.fspath))
+        draft.replace(self.config_file)
+        if "--config" not in self.flags:
+            self.flags += ["--config", self.config_file]
+        # A flag would override the file.
+        self._defaults = {
+            flag: value
+            for flag, value in ENGINE_DEFAULTS.items()
+            if flag[2:].replace("-", "_") not in config
+        }
+
+    def start(self) -> None:
+        assert self.try_to_start(), f"exit {self.process.returncode}\n{self.log_text}"
+
+    def try_to_start(self) -> bool:
+        """False if the daemon exits before it is ready."""
+        arguments = ["--json", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", *self.flags]
+        with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                command("serve", "--json", *ports, *self._flags),
+                command("serve", *arguments, defaults=self._defaults, programs=self._programs),
                 stdout=subprocess.PIPE,
                 stderr=log,
+                env={**os.environ, **self.env},
                 start_new_session=True,
             )
         assert self.process.stdout
         with self.process.stdout as stdout:
             announcement = json.loads(stdout.readline() or "{}")
-        assert "listen" in announcement, f"exit {self.process.wait()}\n{self.log.read_text()}"
+        if "listen" not in announcement:
+            self.process.wait(PATIENCE_SECONDS)
+            return False
+        self._running = True
         self.address: str = announcement["listen"]
         self.http_address: str = announcement["http"]
         self.device: str = announcement["device"]
         self.token = (self.state / "token").read_text().strip()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
+        return True
 
     def stop(self) -> None:
+        self._running = False
         self.process.terminate()
         try:
             status = self.process.wait(PATIENCE_SECONDS)
         finally:
             self.process.kill()
-        log = self.log.read_text()
-        check_sanitizers(log)
-        assert status == 0, f"exit {status}\n{log}"
+        check_sanitizers(self.log_text)
+        assert status == 0, f"exit {status}\n{self.log_text}"
+
+    def kill(self, with_workers: bool = False) -> None:
+        """`kill -9`. The workers are left to notice by themselves, or die at the same moment."""
+        self._running = False
+        workers = self.worker_pids
+        self._orphans += workers
+        with contextlib.suppress(ProcessLookupError):
+            (os.killpg if with_workers else os.kill)(self.process.pid, signal.SIGKILL)
+        self.process.wait(PATIENCE_SECONDS)
+        if with_workers:
+            eventually(lambda: not any(map(is_alive, workers)))
+
+    def restart(self) -> None:
+        """Stops the daemon, unless the test has stopped or killed it, and starts it again."""
+        if self._running:
+            self.stop()
+        self.start()
+
+    @property
+    def log_text(self) -> str:
+        return self.log.read_text(errors="replace")
 
     def connect(self, hello: bool = True) -> Client:
         host, _, port = self.address.rpartition(":")
@@ -264,6 +345,10 @@ class Daemon:
         return Metrics(text)
 
     @property
+    def worker_pids(self) -> list[int]:
+        return children_of(self.process.pid)
+
+    @property
     def worker_pid(self) -> int:
-        (pid,) = children_of(self.process.pid)
+        (pid,) = self.worker_pids
         return pid
