@@ -68,13 +68,13 @@ void Supervisor::launch() {
         std::exchange(settings["standard_output"], WorkerProcess::kStandardOutput).get<int>();
   }
   try {
-    process_.emplace(standard_output);
+    process_.emplace(WorkerProcess::Options{.standard_output = standard_output});
   } catch (const Failure& failure) {
     on_gone(failure, {});
     return;
   }
   link_.emplace(*loop_, process_->take_socket(),
-                io::RpcClient::Handlers{events_.on_usage, [this] { reap(); }});
+                io::RpcClient::Handlers{[this](const Json& params) { if (params.contains("device")) events_.on_usage(params); }, [this] { reap(); }});
   link_->call("start", std::move(settings), [this](const Answer& answer) {
     answer.failure ? condemn(*answer.failure) : on_started(answer.result);
   });

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/io/descriptor.hpp"
 
@@ -15,8 +16,15 @@ class WorkerProcess {
   /// Where the worker finds `standard_output`. Its own goes to standard error.
   static constexpr int kStandardOutput = 4;
 
+  struct Options {
+    std::optional<int> standard_output;
+    int standard_error = STDERR_FILENO;
+    std::optional<int> lock;  // a descriptor that it only keeps open
+    std::vector<int> cores;   // none means all of ours
+  };
+
   /// Throws Failure.
-  explicit WorkerProcess(std::optional<int> standard_output = {});
+  explicit WorkerProcess(const Options& options);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
@@ -28,6 +36,8 @@ class WorkerProcess {
   [[nodiscard]] std::optional<std::string> ending();
 
  private:
+  bool has_ended();
+
   io::Descriptor socket_;
   pid_t pid_ = 0;
   std::optional<int> status_;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "daemon/worker/parent.hpp"
+#include "daemon/worker/pulse.hpp"
 #include "daemon/worker/service.hpp"
 
 int main(int argc, char** argv) try {
@@ -18,6 +19,7 @@ int main(int argc, char** argv) try {
     std::signal(signal, SIG_IGN);
 
   headrace::worker::Parent parent(std::stoi(argv[1]));
+  const headrace::worker::Pulse pulse(parent);
   headrace::worker::serve(parent);
   return 0;
 } catch (const std::exception& error) {

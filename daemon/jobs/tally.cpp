@@ -1,0 +1,100 @@
+#include "daemon/jobs/tally.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "daemon/jobs/workplace.hpp"
+#include "proto/report.hpp"
+
+namespace headrace::jobs {
+namespace {
+
+using proto::Json;
+
+/// Adds usage to a sum, figure by figure. Peaks are of one worker, as budgets are.
+void add(Json& sum, const Json& usage, bool is_peak = false) {
+  if (usage.is_null()) return;
+  if (sum.is_null()) {
+    sum = usage;
+  } else if (usage.is_object()) {
+    for (const auto& [name, figure] : usage.items()) add(sum[name], figure, name.starts_with("peak_"));
+  } else if (is_peak) {
+    sum = std::max(sum, usage);
+  } else if (usage.is_number_integer()) {
+    sum = sum.get<std::int64_t>() + usage.get<std::int64_t>();
+  } else {
+    sum = sum.get<double>() + usage.get<double>();
+  }
+}
+
+}  // namespace
+
+Tally::Tally(Json& report) : report_(&report) {}
+
+void Tally::adopt_plan(const Json& plan, const Json& job) {
+  Json& report = *report_;
+  for (const Json& pass : plan.at("passes")) {
+    const std::int64_t tiles = pass.at("tiles");
+    planned_tiles_ = tiles < 0 || planned_tiles_ < 0 ? -1 : planned_tiles_ + tiles;
+  }
+  for (const auto& output : job.at("outputs").items()) {
+    report["outputs"][output.key()] = plan.at("arrays").at(output.key());
+  }
+  if (plan.contains("resume")) resumed_tiles_ = plan["resume"].at("tiles");
+  report["device"] = plan.at("device");
+  report["devices"] = Json::array({plan.at("device")});
+  report["passes"] = plan.at("passes").size();
+  report["warnings"] = plan.at("warnings");
+  report["resumed_tiles"] = resumed_tiles_;
+  record_tiles(0);
+}
+
+void Tally::record_usage(const Workplace& place, const Json& usage) {
+  shares_[&place].open = usage;
+  Json sum;
+  Json devices = Json::array();
+  for (const auto& [where, share] : shares_) {
+    const std::int64_t before = sum.is_null() ? 0 : sum["tiles"].get<std::int64_t>();
+    add(sum, share.closed);
+    add(sum, share.open);
+    if (sum["tiles"] > before) devices.push_back(where->worker().device().at("name"));
+  }
+  proto::record_usage(*report_, sum);
+  std::sort(devices.begin(), devices.end());
+  if (!devices.empty()) (*report_)["devices"] = std::move(devices);
+  record_tiles(sum["tiles"]);
+  record_time();
+}
+
+void Tally::close_stay(const Workplace& place) {
+  const auto share = shares_.find(&place);
+  if (share != shares_.end()) add(share->second.closed, std::exchange(share->second.open, {}));
+}
+
+void Tally::warn(const std::string& warning) { (*report_)["warnings"].push_back(warning); }
+
+void Tally::record_time() {
+  (*report_)["seconds"] =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
+}
+
+void Tally::conclude(const Json& finished) {
+  Json& report = *report_;
+  report["values"] = finished.at("values");
+  report["seconds"] = finished.at("seconds");
+  for (const Json& warning : finished.at("warnings")) warn(warning);
+  for (const auto& [name, shape] : finished.at("shapes").items()) {
+    report["outputs"][name]["shape"] = shape;
+  }
+  if (planned_tiles_ >= 0) report["progress"] = 1.0;
+}
+
+void Tally::record_tiles(std::int64_t newly_done) {
+  const std::int64_t tiles = resumed_tiles_ + newly_done;
+  const double share =
+      static_cast<double>(tiles) / static_cast<double>(std::max<std::int64_t>(planned_tiles_, 1));
+  (*report_)["tiles"] = tiles;
+  (*report_)["progress"] = planned_tiles_ < 0 ? Json() : Json(std::min(share, 1.0));
+}
+
+}  // namespace headrace::jobs
