@@ -1,9 +1,10 @@
 find_package(CLI11 2.1 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(spdlog REQUIRED)
 # The package's own file insists on an HTTP server and client, which Headrace does not use.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 
-headrace_library(io io LINK headrace_proto Boost::headers Threads::Threads)
+headrace_library(io io LINK headrace_proto Boost::headers OpenSSL::SSL Threads::Threads)
 headrace_library(jobs jobs LINK headrace_io)
 headrace_library(metrics metrics LINK headrace_proto ${PROMETHEUS_CORE})
 headrace_library(server server LINK headrace_jobs headrace_metrics spdlog::spdlog)

@@ -1,10 +1,13 @@
 #include "daemon/cli/arguments.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <string_view>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/server/config.hpp"
 #include "proto/defaults.hpp"
 #include "proto/failure.hpp"
 #include "proto/text.hpp"
@@ -58,16 +61,44 @@ class Command {
         ->type_name("NAME=PATH");
     return *this;
   }
-  Command& roots() {
-    app_->add_option("--root", to_->roots, "A folder that jobs may use; repeatable [.]")
-        ->type_name("DIR")
-        ->allow_extra_args(false);
+  Command& folders(const char* name, std::vector<std::string> Arguments::* field,
+                   const char* help) {
+    app_->add_option(name, to_->*field, help)->type_name("DIR")->allow_extra_args(false);
+    return *this;
+  }
+  Command& state() {
+    return option("--config", "FILE", &Arguments::config,
+                  "The daemon's settings in YAML, which flags override")
+        .setting("--state", "DIR", "Holds the queue and the tokens [~/.local/state/headrace]");
+  }
+  Command& allow_plaintext() {
+    app_->add_flag_callback(
+        "--allow-plaintext", [to = to_] { to->settings["allow_plaintext"] = "true"; },
+        "Listen beyond loopback without TLS");
+    return *this;
+  }
+  /// One for each key of the configuration that has no flag yet.
+  Command& other_settings() {
+    for (const proto::rules::Key& key : server::config_keys({})) {
+      std::string name = "--" + key.name;
+      std::ranges::replace(name, '_', '-');
+      if (key.name == "roots" || app_->get_option_no_throw(name) != nullptr) continue;
+      setting(name, "VALUE", fmt::format("As {} in the configuration", key.name));
+    }
     return *this;
   }
 
   Command& engine() {
-    return setting("--device", "NAME", "auto, cpu, cuda or cuda:N [auto]")
-        .setting("--device-memory", "SIZE", "A hard cap on device memory [80% of what is free]")
+    const auto join = [to = to_](const std::vector<std::string>& devices) {
+      to->settings["device"] = fmt::to_string(fmt::join(devices, ","));
+    };
+    app_->add_option_function<std::vector<std::string>>(
+            "--device", join,
+            "auto, cpu, cuda, cuda:N or cuda:all; repeat it, or use commas, for one worker each "
+            "[auto]")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    return setting("--device-memory", "SIZE", "A hard cap on device memory [80% of what is free]")
         .setting("--host-memory", "SIZE", "A hard cap on buffers in host memory")
         .setting("--chunk", "SIZE", "The aim for one tile")
         .setting("--buffers", "N", "Staging depth; with 1 the stages take turns [3]")
@@ -81,8 +112,16 @@ class Command {
     app_->add_option("--server", to_->server, fmt::format("The daemon [{}]", to_->server))
         ->type_name("HOST:PORT")
         ->envname("HEADRACE_SERVER");
+    app_->add_flag("--tls", to_->tls, "Use TLS, trusting the system's authorities")
+        ->envname("HEADRACE_TLS");
+    valued("--ca-file", "FILE", "Use TLS, trusting the certificates in this file",
+           [to = to_](const std::string& file) { to->ca_file = file; });
+    app_->get_option("--ca-file")->envname("HEADRACE_CA_FILE");
     return option("--token-file", "FILE", &Arguments::token_file,
                   "Holds the token [$HEADRACE_TOKEN, or the default state directory's]");
+  }
+  Command& reconnect() {
+    return setting("--reconnect", "TIME", "How long to look for a daemon that has gone [60s]");
   }
 
  private:
@@ -95,6 +134,24 @@ class Command {
   CLI::App* app_;
   Arguments* to_;
 };
+
+void describe_token_commands(CLI::App& program, Arguments& arguments) {
+  CLI::App& token =
+      *program.add_subcommand("token", "Add, list or remove the daemon's named tokens");
+  token.require_subcommand(1);
+  Command(token, arguments, "add", add_token, "Make a token, and print it this once")
+      .subject("NAME", "Whom it is for")
+      .folders("--read", &Arguments::read_roots, "A folder that its jobs may read; repeatable")
+      .folders(
+          "--write", &Arguments::write_roots,
+          "One that they may write and read; repeatable. With neither flag, the daemon's roots")
+      .flag("--admin", &Arguments::admin, "Let it see and cancel everyone's jobs")
+      .state();
+  Command(token, arguments, "list", list_tokens, "List the tokens' names and rights").state();
+  Command(token, arguments, "remove", remove_token, "Remove a token; its jobs go on")
+      .subject("NAME", "The name that it was given")
+      .state();
+}
 
 void describe_commands(CLI::App& program, Arguments& arguments) {
   const auto command = [&](const char* name, Exit (*action)(const Arguments&), const char* help) {
@@ -112,21 +169,29 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
   command("info", info, "Describe an array, or list those in a container")
       .subject("PATH", "A file, PATH::NAME, a glob in quotes, or a job's mapping for an input");
   command("serve", serve, "Run the daemon")
-      .option("--config", "FILE", &Arguments::config, "Settings in YAML, which flags override")
+      .state()
+      .flag("--check", &Arguments::check, "Check the settings, and start nothing")
       .setting("--listen", "HOST:PORT", fmt::format("For clients [{}]", proto::kDefaultListen))
       .setting("--http", "HOST:PORT",
                fmt::format("For health and metrics [{}]", proto::kDefaultHttp))
-      .setting("--state", "DIR", "Holds the token [~/.local/state/headrace]")
-      .roots()
-      .engine();
+      .folders("--root", &Arguments::roots, "A folder that jobs may use; repeatable [.]")
+      .setting("--tls-certificate", "FILE", "Serve TLS with this chain, in PEM")
+      .setting("--tls-key", "FILE", "The certificate's private key, in PEM")
+      .allow_plaintext()
+      .setting("--log-format", "NAME", "text or json [text]")
+      .setting("--log-level", "NAME", "debug, info, warning or error [info]")
+      .engine()
+      .other_settings();
   command("submit", submit, "Give a job to the daemon, and print its id")
       .job()
       .flag("--wait", &Arguments::wait, "Wait for the job to end, and print its report")
-      .client();
+      .client()
+      .reconnect();
   command("status", status, "Print a job's report").id().client();
-  command("wait", wait, "Wait for a job to end, and print its report").id().client();
+  command("wait", wait, "Wait for a job to end, and print its report").id().client().reconnect();
   command("cancel", cancel, "Cancel a job").id().client();
   command("list", list, "List the daemon's jobs, oldest first").client();
+  describe_token_commands(program, arguments);
 }
 
 /// Keeps an expression such as "-log(x)" from being read as flags, by a space that is removed
@@ -155,11 +220,14 @@ Failure unexpected(const CLI::App& app, const std::string& word) {
 }
 
 Failure usage_failure(const CLI::App& program, const CLI::ParseError& error) {
-  const std::vector<CLI::App*> chosen = program.get_subcommands();
-  const CLI::App& app = chosen.empty() ? program : *chosen.front();
-  if (const auto extra = program.remaining(true); !extra.empty()) return unexpected(app, extra[0]);
-  return {proto::kind::kInvalid, "{}; see 'headrace {}--help'", error.what(),
-          chosen.empty() ? "" : app.get_name() + " "};
+  const CLI::App* app = &program;
+  std::string words = program.get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    words += ' ' + app->get_name();
+  }
+  if (const auto extra = program.remaining(true); !extra.empty()) return unexpected(*app, extra[0]);
+  return {proto::kind::kInvalid, "{}; see '{} --help'", error.what(), words};
 }
 
 }  // namespace

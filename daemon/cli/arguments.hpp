@@ -13,7 +13,7 @@ enum class Exit : std::uint8_t { done = 0, failed = 1, refused = 2, interrupted 
 /// The command line. Each command uses a few of these.
 struct Arguments {
   Exit (*command)(const Arguments&) = nullptr;
-  std::string subject;  // the expression, job file, array file or job id
+  std::string subject;  // the expression, job file, array file, job id or token name
 
   std::vector<std::string> bindings;  // NAME=PATH
   std::optional<std::string> output;
@@ -22,12 +22,18 @@ struct Arguments {
   /// Flags that stand for a key of the configuration, by that key, unchecked.
   std::map<std::string, std::string> settings;
   std::vector<std::string> roots;
+  std::vector<std::string> read_roots;
+  std::vector<std::string> write_roots;
 
   std::string server;
   std::optional<std::string> token_file;
+  std::optional<std::string> ca_file;
 
+  bool admin = false;
+  bool check = false;
   bool json = false;
   bool overwrite = false;
+  bool tls = false;
   bool wait = false;
 };
 

@@ -19,4 +19,9 @@ Exit wait(const Arguments& arguments);
 Exit cancel(const Arguments& arguments);
 Exit list(const Arguments& arguments);
 
+// On a state directory, whether or not a daemon runs.
+Exit add_token(const Arguments& arguments);
+Exit list_tokens(const Arguments& arguments);
+Exit remove_token(const Arguments& arguments);
+
 }  // namespace headrace::cli

@@ -1,6 +1,8 @@
 #include "daemon/server/token.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
+#include <openssl/sha.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
@@ -20,18 +22,18 @@ using proto::Failure;
 constexpr std::size_t kTokenBytes = 32;
 constexpr int kLongestToken = 1024;
 
-/// Written under another name first, so that no crash leaves half a token.
-void make_token(const fs::path& file) {
-  const std::string line = jobs::random_hex(kTokenBytes) + '\n';
-  std::string draft = file.string() + ".XXXXXX";
-  const io::Descriptor out(::mkostemp(draft.data(), O_CLOEXEC));  // mode 0600
-  const bool made = out && ::write(out.get(), line.data(), line.size()) == std::ssize(line) &&
-                    ::fsync(out.get()) == 0 && ::rename(draft.c_str(), file.c_str()) == 0;
-  if (made) return;
-  const Failure failure =
-      Failure::from_errno(proto::kind::kInvalid, "cannot write the token to " + file.string());
-  if (out) ::unlink(draft.c_str());
-  throw Failure(failure);
+bool write_whole(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written < 0) return false;
+    text.remove_prefix(written);
+  }
+  return true;
+}
+
+bool sync_folder(const fs::path& folder) {
+  const io::Descriptor opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return opened && (::fsync(opened.get()) == 0 || errno == EINVAL);  // some cannot be synced
 }
 
 }  // namespace
@@ -44,6 +46,56 @@ fs::path default_state_folder() {
   throw Failure(proto::kind::kInvalid, "HOME is not set, so there is no default state directory");
 }
 
+void make_state_folder(const fs::path& state) {
+  std::error_code error;
+  if (fs::is_directory(state, error)) return;
+  const fs::path above = (fs::absolute(state) / "").parent_path().parent_path();
+  fs::create_directories(above, error);
+  if (::mkdir(state.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    if (error) errno = error.value();
+    throw Failure::from_errno(proto::kind::kInvalid,
+                              "cannot make the state directory " + state.string());
+  }
+  sync_folder(above);
+}
+
+bool give_to_service(int descriptor, const fs::path& state) {
+  // The daemon made its own token, even in a folder that root has only let it write.
+  struct stat service{};
+  if (::lstat(token_file(state).c_str(), &service) != 0 && ::stat(state.c_str(), &service) != 0) {
+    return false;
+  }
+  return ::geteuid() != 0 || service.st_uid == 0 ||
+         ::fchown(descriptor, service.st_uid, service.st_gid) == 0;
+}
+
+void write_private_file(const fs::path& file, std::string_view text) {
+  const fs::path state = file.parent_path();
+  std::string draft = file.string() + ".XXXXXX";
+  const io::Descriptor out(::mkostemp(draft.data(), O_CLOEXEC));  // mode 0600
+  if (out && give_to_service(out.get(), state) && write_whole(out.get(), text) &&
+      ::fsync(out.get()) == 0 && ::rename(draft.c_str(), file.c_str()) == 0 && sync_folder(state)) {
+    return;
+  }
+  const Failure failure =
+      Failure::from_errno(proto::kind::kInvalid, "cannot write " + file.string());
+  if (out) ::unlink(draft.c_str());
+  throw Failure(failure);
+}
+
+TokenDigest digest_of(std::string_view token) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+  if (SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), bytes.data()) ==
+      nullptr) {
+    throw Failure(proto::kind::kInternal, "OpenSSL cannot compute a SHA-256");
+  }
+  TokenDigest digest{};
+  fmt::format_to(digest.data(), "{:02x}", fmt::join(bytes, ""));
+  return digest;
+}
+
+std::string random_token() { return jobs::random_hex(kTokenBytes); }
+
 std::string read_token(const fs::path& file) {
   std::ifstream in(file);
   if (!in)
@@ -55,13 +107,10 @@ std::string read_token(const fs::path& file) {
 }
 
 std::string read_or_make_token(const fs::path& state) {
-  std::error_code error;
-  if (fs::create_directories(state, error)) fs::permissions(state, fs::perms::owner_all, error);
-  if (error) {
-    throw Failure(proto::kind::kInvalid, "cannot make the state directory {}: {}", state.string(),
-                  error.message());
+  make_state_folder(state);
+  if (std::error_code ignored; !fs::exists(token_file(state), ignored)) {
+    write_private_file(token_file(state), random_token() + '\n');
   }
-  if (!fs::exists(token_file(state), error)) make_token(token_file(state));
   return read_token(token_file(state));
 }
 
