@@ -48,6 +48,11 @@ Attempt::Attempt(WorkerPool& pool, Order order, Json& report, Events events)
 
 void Attempt::stop() { wind_up({.kind = Kind::stopped}); }
 
+void Attempt::cancel() {
+  checkpoints_ = false;
+  stop();
+}
+
 Attempt::Hand& Attempt::take_on(Workplace& place, Role role) {
   const auto on_usage = [this, &place](const Json& usage) {
     if (!was_prepared()) return;
@@ -172,7 +177,7 @@ void Attempt::finish_pass() {
 }
 
 void Attempt::release(Hand& hand) {
-  call(hand, Step::release, Json::object(), [this, &hand](const Answer& answer) {
+  call(hand, Step::release, {{"checkpoint", checkpoints_}}, [this, &hand](const Answer& answer) {
     dismiss(hand);
     if (answer.failure) {
       if (outcome_) tally_.warn("the last checkpoint failed: " + answer.failure->message);
@@ -195,7 +200,10 @@ void Attempt::on_lost(Workplace& place, const Failure& cause, bool was_alone) {
   advance();
 }
 
-void Attempt::fail(const Failure& cause) { wind_up({.kind = Kind::failed, .cause = cause}); }
+void Attempt::fail(const Failure& cause) {
+  if (!outcome_) checkpoints_ = false;
+  wind_up({.kind = Kind::failed, .cause = cause});
+}
 
 /// The first reason to end is the one that counts.
 void Attempt::wind_up(Outcome outcome) {

@@ -44,7 +44,8 @@ class Attempt {
     std::function<void(const Outcome&)> on_end;
   };
 
-  /// Starts at once; the pool must have room. It fills in `report`, but for its id, state and error.
+  /// Starts at once; the pool must have room. It fills in `report`, but for its id, state and
+  /// error.
   Attempt(WorkerPool& pool, Order order, proto::Json& report, Events events);
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
@@ -53,6 +54,8 @@ class Attempt {
   /// It ends with a checkpoint, unless its outputs are already being published. A worker that takes
   /// no notice is replaced.
   void stop();
+  /// The same for work that is to be discarded, which is spared the checkpoint.
+  void cancel();
 
   /// Whether the job passed its checks, so that work began.
   [[nodiscard]] bool was_prepared() const { return !passes_.empty(); }
@@ -106,6 +109,7 @@ class Attempt {
   Hand* lead_ = nullptr;  // null once it has left
   std::set<const Workplace*> unable_to_help_;
   io::Subscription probation_;
+  bool checkpoints_ = true;         // when a hand leaves
   std::optional<Outcome> outcome_;  // once it is set, the attempt ends when every hand has left
 };
 
