@@ -4,40 +4,22 @@
 #include "core/format/files.hpp"
 
 #include <fcntl.h>
-#include <linux/limits.h>
 
-#include <algorithm>
-#include <system_error>
 #include <utility>
+
+#include "core/format/roots.hpp"
 
 namespace headrace {
 namespace {
 
 namespace fs = std::filesystem;
+using Use = Roots::Use;
 
-constexpr int kMaxLinks = 40;  // as Linux has it
-
-bool contains(const fs::path& outer, const fs::path& inner) {
-  return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
-
-fs::path real_root(const fs::path& root) {
-  std::error_code failure;
-  fs::path real = fs::canonical(root / ".", failure);  // the dot fails on all but a folder
-  if (failure) throw file_error(ErrorKind::invalid, "use the root", root, failure.value());
-  return real;
-}
-
-void check_spelling(const fs::path& path) {
-  const std::string& text = path.native();
-  if (text.size() >= PATH_MAX) {
-    throw Error(ErrorKind::invalid, "a path of {} bytes is past the limit of {}", text.size(),
-                PATH_MAX - 1);
-  }
-  if (text.find('\0') != std::string::npos) {
-    throw Error(ErrorKind::invalid, "the path that begins {} holds a NUL character", path.c_str());
-  }
-  if (!path.is_absolute()) throw Error(ErrorKind::invalid, "the path '{}' is not absolute", text);
+/// For a folder: whoever may read or write its files may search it. A job needs its own files.
+mode_t widest_mode(mode_t output_mode) {
+  constexpr mode_t kSearch = S_IXUSR | S_IXGRP | S_IXOTH;
+  const mode_t mode = output_mode & DEFFILEMODE;
+  return S_IRWXU | mode | (((mode >> 1U) | (mode >> 2U)) & kSearch);
 }
 
 std::string last_name(const fs::path& real) { return real.has_filename() ? real.filename() : "."; }
@@ -52,30 +34,29 @@ std::optional<FileStatus> entry_status(const Folder& folder, const std::string& 
 
 }  // namespace
 
-Files::Files(std::vector<fs::path> roots, std::optional<fs::path> scratch)
-    : roots_(std::move(roots)), scratch_(std::move(scratch)) {
-  if (roots_.empty()) roots_.emplace_back("/");
-  std::ranges::transform(roots_, roots_.begin(), real_root);
+Files::Files(std::vector<fs::path> roots, std::optional<fs::path> scratch, FilePolicy policy)
+    : roots_(std::make_shared<Roots>(std::move(roots), std::move(policy.private_paths))),
+      scratch_(std::move(scratch)) {
+  if (!policy.output_mode) return;
+  widest_mode_ = widest_mode(*policy.output_mode);
+  // A chmod afterwards would override a default ACL, and drop the setgid bit of a folder whose
+  // group the service is not in.
+  ::umask(ACCESSPERMS & ~*widest_mode_);
 }
 
 Files Files::within(const Access& access) const {
   Files narrower = *this;
-  narrower.roots_.clear();
-  for (const auto* roots : {&access.read, &access.write}) {
-    for (const fs::path& root : *roots) narrower.roots_.push_back(resolve(root));
-  }
+  narrower.roots_ = std::make_shared<Roots>(roots_->within(access));
   return narrower;
 }
 
 std::shared_ptr<File> Files::open(const fs::path& path) const {
-  const fs::path real = resolve(path);
-  const std::optional<Folder> folder = walk(real.parent_path());
-  if (!folder) throw file_error(ErrorKind::input, "read", path);
-  return folder->open(last_name(real), path);
+  const auto [folder, name] = locate(path);
+  return folder.open(name, path);
 }
 
 Folder Files::open_folder(const fs::path& path) const {
-  std::optional<Folder> folder = walk(resolve(path));
+  std::optional<Folder> folder = walk(roots_->resolve(path, Use::read));
   if (!folder) throw file_error(ErrorKind::input, "read", path);
   return std::move(*folder);
 }
@@ -84,23 +65,43 @@ std::shared_ptr<File> Files::find(const Folder& folder, const std::string& name)
   const std::optional<FileStatus> entry = entry_status(folder, name);
   if (!entry) return nullptr;
   const fs::path path = folder.path() / name;
-  return S_ISREG(entry->st_mode) ? folder.open_regular(name, path) : open(path);
+  const bool is_plain = S_ISREG(entry->st_mode) && !roots_->leads_to_private(path);
+  return is_plain ? folder.open_regular(name, path) : open(path);
 }
 
 std::optional<Folder> Files::find_folder(const Folder& folder, const std::string& name) const {
-  if (std::optional<Folder> found = folder.enter(name)) return found;
+  std::optional<Folder> found = folder.enter(name);
+  if (found && !roots_->leads_to_private(found->path())) return found;
   if (!entry_status(folder, name)) return std::nullopt;
   return open_folder(folder.path() / name);
 }
 
 std::optional<FileStatus> Files::status(const fs::path& path) const {
-  const fs::path real = resolve(path);
+  const fs::path real = roots_->resolve(path, Use::read);
   const std::optional<Folder> folder = walk(real.parent_path());
-  return folder ? folder->status(last_name(real)) : std::nullopt;
+  const auto found = folder ? folder->status(last_name(real)) : std::nullopt;
+  if (!found && errno == EACCES) throw file_error(ErrorKind::input, "reach", path);
+  return found;
+}
+
+std::vector<std::string> Files::names(const Folder& folder) const {
+  std::vector<std::string> names = folder.names();
+  std::erase_if(names, [&](const auto& name) { return roots_->is_private(folder.path() / name); });
+  return names;
+}
+
+Location Files::locate(const fs::path& path) const {
+  const fs::path real = roots_->resolve(path, Use::read);
+  std::optional<Folder> folder = walk(real.parent_path());
+  if (!folder) throw file_error(ErrorKind::input, "read", path);
+  return {std::move(*folder), last_name(real)};
 }
 
 Location Files::locate_output(const fs::path& path) const {
-  const fs::path real = resolve(path);
+  const fs::path real = roots_->resolve(path, Use::write);
+  if (roots_->leads_to_private(real)) {  // a folder is replaced with all that it holds
+    throw Error(ErrorKind::denied, "{} holds files that are private to the daemon", path.string());
+  }
   std::optional<Folder> folder = walk(real.parent_path());
   if (!folder && errno == ENOENT) {
     throw Error(ErrorKind::output, "cannot write {}: the folder {} does not exist", path.string(),
@@ -111,49 +112,15 @@ Location Files::locate_output(const fs::path& path) const {
 }
 
 Folder Files::scratch_folder(const fs::path& path) const {
-  const fs::path real = path == scratch_ ? Files({}).resolve(fs::absolute(path)) : resolve(path);
-  std::optional<Folder> folder = walk(real);
+  if (path == scratch_) return Files({}).scratch_folder(fs::absolute(path));
+  std::optional<Folder> folder = walk(roots_->resolve(path, Use::write));
   if (!folder) throw file_error(ErrorKind::output, "keep temporaries in", path);
   return std::move(*folder);
 }
 
-bool Files::allows(const fs::path& real) const {
-  return std::ranges::any_of(roots_, [&](const fs::path& root) { return contains(root, real); });
-}
-
-bool Files::leads_to_a_root(const fs::path& real) const {
-  return allows(real) ||
-         std::ranges::any_of(roots_, [&](const fs::path& root) { return contains(real, root); });
-}
-
-fs::path Files::follow(const fs::path& path, int& links_left) const {
-  fs::path here = "/";
-  for (const fs::path& name : path.relative_path()) {
-    if (name.empty() || name == ".") continue;
-    here = name == ".." ? here.parent_path() : here / name;
-
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(here, not_a_link);
-    if (not_a_link || links_left-- <= 0) continue;
-    // Outside the roots, a link that leads elsewhere acts as a plain name, and so stays unseen.
-    fs::path destination = follow(here.parent_path() / target, links_left);
-    if (allows(here) || leads_to_a_root(destination)) here = std::move(destination);
-  }
-  return here;
-}
-
-fs::path Files::resolve(const fs::path& path) const {
-  check_spelling(path);
-  int links_left = kMaxLinks;
-  fs::path real = follow(path, links_left);
-  if (!allows(real)) {
-    throw Error(ErrorKind::denied, "{} is outside the allowed roots (see --root)", path.string());
-  }
-  return real;
-}
-
-std::optional<Folder> Files::walk(const fs::path& real) {
-  std::optional<Folder> folder = Folder(Descriptor(::open("/", O_PATH | O_CLOEXEC)), "/");
+std::optional<Folder> Files::walk(const fs::path& real) const {
+  std::optional<Folder> folder =
+      Folder(Descriptor(::open("/", O_PATH | O_CLOEXEC)), "/", roots_, widest_mode_);
   for (const fs::path& name : real.relative_path()) {
     folder = folder->enter(name);
     if (!folder) break;

@@ -17,6 +17,13 @@ struct Location {
   std::string name;
 };
 
+/// What a daemon adds to its roots.
+struct FilePolicy {
+  std::vector<std::filesystem::path> private_paths;  // files and folders that no job may use
+  /// Replaces the umask, of the whole process, and makes outputs take their folder's group.
+  std::optional<mode_t> output_mode;
+};
+
 /// The one way to the file system: it, and the folders that it hands out, do all opening, creating,
 /// syncing, renaming and removing. A path that leaves the roots is denied in the same words
 /// whatever lies there. Calls may come from any thread.
@@ -24,7 +31,7 @@ class Files {
  public:
   /// No roots allows every path. `scratch` is allowed for temporaries alone, wherever it is.
   explicit Files(std::vector<std::filesystem::path> roots,
-                 std::optional<std::filesystem::path> scratch = {});
+                 std::optional<std::filesystem::path> scratch = {}, FilePolicy policy = {});
 
   /// The part of these that a client may use.
   [[nodiscard]] Files within(const Access& access) const;
@@ -37,21 +44,21 @@ class Files {
   [[nodiscard]] std::shared_ptr<File> find(const Folder& folder, const std::string& name) const;
   [[nodiscard]] std::optional<Folder> find_folder(const Folder& folder,
                                                   const std::string& name) const;
-  /// Of what the path leads to. Nothing if that does not exist.
+  /// Of what the path leads to. Nothing if that does not exist; throws if that cannot be told.
   [[nodiscard]] std::optional<FileStatus> status(const std::filesystem::path& path) const;
+  /// The entries that a job may name.
+  [[nodiscard]] std::vector<std::string> names(const Folder& folder) const;
+  [[nodiscard]] Location locate(const std::filesystem::path& path) const;
+  /// These two need a root that may be written.
   [[nodiscard]] Location locate_output(const std::filesystem::path& path) const;
   [[nodiscard]] Folder scratch_folder(const std::filesystem::path& path) const;
 
  private:
-  [[nodiscard]] bool allows(const std::filesystem::path& real) const;
-  [[nodiscard]] bool leads_to_a_root(const std::filesystem::path& real) const;
-  [[nodiscard]] std::filesystem::path follow(const std::filesystem::path& path,
-                                             int& links_left) const;
-  [[nodiscard]] std::filesystem::path resolve(const std::filesystem::path& path) const;
-  static std::optional<Folder> walk(const std::filesystem::path& real);
+  [[nodiscard]] std::optional<Folder> walk(const std::filesystem::path& real) const;
 
-  std::vector<std::filesystem::path> roots_;
+  std::shared_ptr<const Roots> roots_;
   std::optional<std::filesystem::path> scratch_;
+  std::optional<mode_t> widest_mode_;
 };
 
 }  // namespace headrace

@@ -6,7 +6,10 @@
 #include <sys/statvfs.h>
 
 #include <cstdio>
+#include <tuple>
 #include <utility>
+
+#include "core/format/roots.hpp"
 
 namespace headrace {
 namespace {
@@ -17,6 +20,15 @@ void check_regular(const FileStatus& status, const fs::path& shown) {
   if (S_ISREG(status.st_mode)) return;
   throw Error(ErrorKind::input, "cannot read {}: it is {}, not a regular file", shown.string(),
               file_type(status));
+}
+
+/// After a failed look at an entry: a fault of the disk must not pass for its absence.
+void check_is_out_of_reach(const fs::path& folder, const std::string& name) {
+  const int cause = errno;
+  for (const int expected : {ENOENT, ENOTDIR, ELOOP, ENAMETOOLONG, EACCES}) {
+    if (cause == expected) return;
+  }
+  throw file_error(ErrorKind::input, "examine", folder / name, cause);
 }
 
 }  // namespace
@@ -38,8 +50,29 @@ std::string_view file_type(const FileStatus& status) {
   }
 }
 
-Folder::Folder(Descriptor descriptor, fs::path path)
-    : descriptor_(std::move(descriptor)), path_(std::move(path)) {}
+Folder::Folder(Descriptor descriptor, fs::path path, std::shared_ptr<const Roots> roots,
+               std::optional<mode_t> widest_mode)
+    : descriptor_(std::move(descriptor)),
+      path_(std::move(path)),
+      roots_(std::move(roots)),
+      widest_mode_(widest_mode) {}
+
+bool Folder::may_be_written() const { return roots_->cover(path_, Roots::Use::write); }
+
+void Folder::check_may_be_written() const {
+  if (may_be_written()) return;
+  throw Error(ErrorKind::denied,
+              "the job would change {}, which is outside the allowed roots for writing",
+              path_.string());
+}
+
+void Folder::give_group(int entry) const {
+  if (!widest_mode_) return;
+  // A service that is not in the group may not give it. Then only a setgid folder does.
+  if (const auto own = status(".")) {
+    std::ignore = ::fchownat(entry, "", static_cast<uid_t>(-1), own->st_gid, AT_EMPTY_PATH);
+  }
+}
 
 Descriptor Folder::open_entry(const std::string& name, int flags, mode_t mode) const {
   // O_NONBLOCK: a FIFO that takes a file's place at the last moment must not hang the open.
@@ -48,18 +81,17 @@ Descriptor Folder::open_entry(const std::string& name, int flags, mode_t mode) c
 }
 
 std::optional<Folder> Folder::enter(const std::string& name) const {
-  fs::path path = path_ / name;
   Descriptor descriptor = open_entry(name, O_PATH | O_DIRECTORY);
-  if (!descriptor) return std::nullopt;
-  return Folder(std::move(descriptor), std::move(path));
+  if (descriptor) return Folder(std::move(descriptor), path_ / name, roots_, widest_mode_);
+  check_is_out_of_reach(path_, name);
+  return std::nullopt;
 }
 
 std::optional<FileStatus> Folder::status(const std::string& name) const {
   FileStatus status{};
-  if (::fstatat(descriptor_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-    return std::nullopt;
-  }
-  return status;
+  if (::fstatat(descriptor_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) return status;
+  check_is_out_of_reach(path_, name);
+  return std::nullopt;
 }
 
 std::vector<std::string> Folder::names() const {
@@ -71,15 +103,20 @@ std::vector<std::string> Folder::names() const {
   readable.release();
 
   std::vector<std::string> names;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream.
-  while (const dirent* entry = ::readdir(stream.get())) {
+  while (true) {
+    errno = 0;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream.
+    const dirent* entry = ::readdir(stream.get());
+    if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
     if (name != "." && name != "..") names.emplace_back(name);
   }
+  if (errno != 0) throw file_error(ErrorKind::input, "list", path_);
   return names;
 }
 
 void Folder::check_room(Index bytes, const fs::path& shown) const {
+  check_may_be_written();
   struct statvfs volume{};
   if (::faccessat(descriptor_.get(), ".", W_OK | X_OK, AT_EACCESS) != 0 ||
       ::fstatvfs(descriptor_.get(), &volume) != 0) {
@@ -109,9 +146,24 @@ std::shared_ptr<File> Folder::open_regular(const std::string& name, const fs::pa
   return file;
 }
 
+Descriptor Folder::hold(const std::string& name, int access) const {
+  if (::faccessat(descriptor_.get(), name.c_str(), access, AT_EACCESS) != 0) return Descriptor(-1);
+  return open_entry(name, O_PATH);
+}
+
+mode_t Folder::mode_to_replace(const std::string& name, mode_t mode) const {
+  const std::optional<FileStatus> old = status(name);
+  if (!old) return mode;
+  // What a service replaces becomes its own, so the user is left with the group's rights.
+  const bool was_private = old->st_uid == ::geteuid() && (old->st_mode & (S_IRWXG | S_IRWXO)) == 0;
+  return mode & (old->st_mode | S_IRWXU | (widest_mode_ && !was_private ? S_IRWXG : 0));
+}
+
 std::shared_ptr<File> Folder::create(const std::string& name, mode_t mode,
                                      const fs::path& shown) const {
-  Descriptor descriptor = open_entry(name, O_RDWR | O_CREAT | O_EXCL, mode);
+  check_may_be_written();
+  Descriptor descriptor =
+      open_entry(name, O_RDWR | O_CREAT | O_EXCL, mode & widest_mode_.value_or(mode));
   const bool joining = !descriptor && errno == EEXIST;
   if (joining) descriptor = open_entry(name, O_RDWR);
   if (!descriptor) throw file_error(ErrorKind::output, "write", shown);
@@ -123,16 +175,23 @@ std::shared_ptr<File> Folder::create(const std::string& name, mode_t mode,
     throw Error(ErrorKind::output, "cannot write {}: {} is in the way, and is not this job's",
                 shown.string(), (path_ / name).string());
   }
+  give_group(file->descriptor());
   return file;
 }
 
 Folder Folder::create_folder(const std::string& name, mode_t mode) const {
   const fs::path path = path_ / name;
-  if (::mkdirat(descriptor_.get(), name.c_str(), mode) != 0 && errno != EEXIST) {
-    throw file_error(ErrorKind::output, "create", path);
+  bool made = false;
+  // A root may itself be a store, in a folder that stays as it is.
+  if (!status(name)) {
+    check_may_be_written();
+    made = ::mkdirat(descriptor_.get(), name.c_str(), mode & widest_mode_.value_or(mode)) == 0;
+    if (!made && errno != EEXIST) throw file_error(ErrorKind::output, "create", path);
   }
   std::optional<Folder> folder = enter(name);
   if (!folder) throw file_error(ErrorKind::output, "create", path);
+  // Another thread may only just have made a hidden one. Any other is the user's.
+  if (made || (widest_mode_ && roots_->is_private(path))) give_group(folder->descriptor_.get());
   return std::move(*folder);
 }
 
@@ -142,6 +201,8 @@ bool Folder::rename(const std::string& from, const std::string& to, bool replace
 
 bool Folder::move(const std::string& from, const Folder& other, const std::string& to,
                   bool replace) const {
+  check_may_be_written();
+  other.check_may_be_written();
   const int here = descriptor_.get();
   const int there = other.descriptor_.get();
   const fs::path target = other.path_ / to;
@@ -159,6 +220,8 @@ bool Folder::move(const std::string& from, const Folder& other, const std::strin
 
 bool Folder::move_folder(const std::string& from, const Folder& other, const std::string& to,
                          bool replace) const {
+  check_may_be_written();
+  other.check_may_be_written();
   const int here = descriptor_.get();
   const int there = other.descriptor_.get();
   const fs::path target = other.path_ / to;
@@ -179,6 +242,7 @@ bool Folder::move_folder(const std::string& from, const Folder& other, const std
 }
 
 void Folder::remove(const std::string& name) const {
+  check_may_be_written();
   const fs::path path = path_ / name;
   const std::optional<Folder> folder = enter(name);
   if (folder) {
@@ -191,7 +255,7 @@ void Folder::remove(const std::string& name) const {
 }
 
 void Folder::remove_if_empty(const std::string& name) const {
-  ::unlinkat(descriptor_.get(), name.c_str(), AT_REMOVEDIR);
+  if (may_be_written()) ::unlinkat(descriptor_.get(), name.c_str(), AT_REMOVEDIR);
 }
 
 Descriptor Folder::lock() const {

@@ -81,14 +81,10 @@ std::optional<Pipe> Pipe::at(const std::string& path, Direction direction, const
   }
   const std::optional<FileStatus> allowed = status_or_nothing(files, path);
   if (!allowed || !S_ISFIFO(allowed->st_mode)) return std::nullopt;
-  // O_PATH opens nothing, so neither end of the FIFO notices a job that is only checked.
-  hold(pipe, ::open(path.c_str(), O_PATH | O_CLOEXEC));
-  if (pipe.id != id_of(*allowed)) {
+  const bool reads = direction == Direction::in;
+  const auto [folder, name] = reads ? files.locate(path) : files.locate_output(path);
+  if (!S_ISFIFO(hold(pipe, folder.hold(name, reads ? R_OK : W_OK).release()).st_mode)) {
     throw Error(ErrorKind::denied, "{} was replaced while the job was being checked", path);
-  }
-  if (::faccessat(AT_FDCWD, path.c_str(), direction == Direction::in ? R_OK : W_OK, AT_EACCESS) !=
-      0) {
-    throw pipe_error(pipe);
   }
   return pipe;
 }

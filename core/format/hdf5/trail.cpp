@@ -31,7 +31,7 @@ fs::path Trail::locate(const Object& naming, const std::string& file) const {
     // As in libhdf5, files that have moved together still find one another, and so do those of a
     // master that is reached through a symbolic link.
     const fs::path nearby = file.starts_with('/') ? fs::path(file).filename() : fs::path(file);
-    for (const fs::path& folder : {own.parent_path(), files_->locate_output(own).folder.path()}) {
+    for (const fs::path& folder : {own.parent_path(), files_->locate(own).folder.path()}) {
       if (files_->status(folder / nearby)) return folder / nearby;
     }
   } catch (const Error& error) {
@@ -94,7 +94,7 @@ std::vector<fs::path> Trail::places() const {
   const Lock lock;
   std::vector<fs::path> places;
   for (const auto& [path, names] : datasets_) {
-    const Location real = files_->locate_output(path);
+    const Location real = files_->locate(path);
     for (const std::string& name : names) {
       places.push_back(place_of(real.folder.path() / real.name, name));
     }

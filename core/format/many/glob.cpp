@@ -44,7 +44,7 @@ std::vector<std::string> matches_in(const Files& files, const fs::path& path,
   const Folder folder = files.open_folder(path);
   if (folder.status(pattern)) return {pattern};
   if (!has_wildcard(pattern)) return {};
-  std::vector<std::string> names = folder.names();
+  std::vector<std::string> names = files.names(folder);
   std::erase_if(names, [&](const std::string& name) { return !name_matches(pattern, name); });
   std::ranges::sort(names, naturally_before);
   return names;

@@ -130,7 +130,8 @@ std::vector<Index> SeriesDraft::existing() const {
 void discard_series(const Files& files, const fs::path& path, const std::string& work_id) {
   const Folder folder = files.locate_output(path).folder;
   const std::string hidden = hidden_name(path.filename(), work_id);
-  const bool is_new = files.status(folder.path() / hidden / kNewFolderMark).has_value();
+  const std::optional<Folder> made = folder.enter(hidden);
+  const bool is_new = made && made->status(kNewFolderMark);
   folder.remove(hidden);
   if (!is_new) return;
   const Location above = files.locate_output(folder.path());

@@ -33,10 +33,10 @@ std::optional<int> stated_version(const std::vector<NewArray>& arrays) {
 /// A sync of the whole file system also waits for what every other program has written.
 constexpr Index kMostSyncedSingly = 32;
 
-void sync_each(const Files& files, const Folder& folder) {
+void sync_each(const Folder& folder) {
   for (const std::string& name : folder.names()) {
-    if (S_ISDIR(folder.status(name).value_or(FileStatus{}).st_mode)) {
-      sync_each(files, files.open_folder(folder.path() / name));
+    if (const std::optional<Folder> inner = folder.enter(name)) {
+      sync_each(*inner);
     } else {
       folder.open(name, folder.path() / name)->sync();
     }
@@ -98,7 +98,7 @@ class StoreOutput final : public Output {
       member.writer->check_complete();
       const Folder folder = member.site.hidden_folder(work_id_);
       if (member.design.scheme.file_count() <= kMostSyncedSingly) {
-        sync_each(*files_, folder);
+        sync_each(folder);
       } else if (synced.insert(folder.file_system()).second) {
         folder.sync_file_system();
       }

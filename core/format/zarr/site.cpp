@@ -162,7 +162,9 @@ Folder Site::create(const std::string& work_id, int version) const {
 
 Folder Site::hidden_folder(const std::string& work_id) const {
   const auto [outer, name] = hidden(work_id);
-  return files_->open_folder(outer.path() / name);
+  std::optional<Folder> folder = outer.enter(name);
+  if (!folder) throw file_error(ErrorKind::output, "write", path());
+  return std::move(*folder);
 }
 
 void Site::publish(const std::string& work_id, int version, const Documents& documents,
