@@ -1,5 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(SQLite3 3.37 REQUIRED)
 find_package(spdlog REQUIRED)
 # The package's own file insists on an HTTP server and client, which Headrace does not use.
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)

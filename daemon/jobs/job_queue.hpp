@@ -34,6 +34,10 @@ class JobQueue {
               const std::optional<std::string>& key);
   /// Starts jobs while there is room, and a worker is ready.
   void start_waiting();
+  void set_limits(QueueLimits limits) {
+    limits_ = limits;
+    start_waiting();
+  }
   /// Takes a worker's usage, by work.
   void record_usage(const proto::Json& works);
   /// Cancels every job, and refuses new ones.
