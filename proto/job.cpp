@@ -8,6 +8,7 @@
 
 #include "proto/scalar.hpp"
 #include "proto/settings.hpp"
+#include "proto/text.hpp"
 
 namespace headrace::proto {
 namespace {
@@ -35,6 +36,7 @@ Rule outputs(const std::filesystem::path& folder) {
 Rule options() {
   Keys keys = tuning_keys();
   keys.push_back({"priority", rules::one_of({"low", "normal", "high"})});
+  keys.push_back({"timeout", rules::duration(0.001)});
   keys.push_back({"overwrite", rules::boolean});
   return rules::record(std::move(keys));
 }
@@ -50,6 +52,10 @@ Json checked_job(const Json& job, const std::filesystem::path& folder) {
   Json checked = rules::check(sections, job);
   for (const char* name : {"inputs", "compute", "options"}) checked.emplace(name, Json::object());
   return checked;
+}
+
+Failure timed_out(double seconds) {
+  return {"timeout", "the job ran for longer than its timeout of {}", format_duration(seconds)};
 }
 
 std::optional<std::string> expression_text(const Json& value) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "proto/failure.hpp"
 #include "proto/file_rules.hpp"
 #include "proto/json.hpp"
 
@@ -16,6 +17,9 @@ inline constexpr const char* kInReport = "-";
 /// absolute path, every expression as text, and every size in bytes. Throws Failure.
 /// Relative paths are joined to `folder`, or refused if that is empty.
 Json checked_job(const Json& job, const std::filesystem::path& folder = {});
+
+/// How a job ends that has run for all of its `timeout`.
+Failure timed_out(double seconds);
 
 /// The expression that text, a number, a bool or a list of them stands for.
 std::optional<std::string> expression_text(const Json& value);

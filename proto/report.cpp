@@ -42,6 +42,7 @@ Json new_report(const std::string& id) {
           {"state", name_of(State::queued)},
           {"progress", 0.0},
           {"device", nullptr},
+          {"devices", Json::array()},
           {"seconds", 0.0},
           {"passes", 0},
           {"tiles", 0},

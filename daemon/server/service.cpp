@@ -5,6 +5,7 @@
 #include "daemon/jobs/supervisor.hpp"
 #include "daemon/metrics/metrics.hpp"
 #include "daemon/server/methods.hpp"
+#include "daemon/store/schema.hpp"
 #include "proto/text.hpp"
 
 namespace headrace::server {
@@ -72,6 +73,8 @@ struct Service::Parts {
   jobs::JobQueue queue;
   Methods methods;
 };
+
+void Service::check(const Config& config) { store::check_database(config.state); }
 
 Service::Service(io::EventLoop& loop, const Config& config, Observer observer)
     : parts_(std::make_unique<Parts>(loop, config, std::move(observer))) {}

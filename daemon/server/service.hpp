@@ -19,13 +19,16 @@ struct Event {
   Severity severity;
   std::string message;  // a whole sentence; it may hold a user's text, as it was written
   std::string job;      // the id, if it is about one
-  std::string owner;    // of that job
+  std::string token;    // the name of that job's owner
 };
 
 /// The daemon without its ports: the workers, the store, the queue and their metrics.
 class Service {
  public:
   using Observer = std::function<void(const Event&)>;
+
+  /// Throws Failure if the database could not be used. It takes no lock, and changes no data.
+  static void check(const Config& config);
 
   /// Makes and locks the state folder, and takes up the jobs in it. Throws Failure.
   Service(io::EventLoop& loop, const Config& config, Observer observer);
