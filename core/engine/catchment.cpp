@@ -194,9 +194,8 @@ bool Catchment::close_root(std::size_t root, const Relay& relay, const Node* res
   basin.drain->finish();
   if (basin.draft) {
     basin.file->write(0, header_for(outlet, result));
-    basin.file->sync();
+    sealed_.emplace_back(&*basin.draft, basin.draft->seal());
     basin.draft->check_name();
-    sealed_.push_back(&*basin.draft);
   }
   rest.job.outputs.erase(output);
   return true;
@@ -216,7 +215,7 @@ std::optional<std::string> Catchment::warning_for(std::size_t root, const Relay&
 }
 
 void Catchment::publish() const {
-  for (const Draft* draft : sealed_) draft->publish();
+  for (const auto& [draft, seal] : sealed_) draft->publish(seal);
 }
 
 }  // namespace headrace

@@ -55,7 +55,7 @@ class Catchment {
   Rings rings_;
   std::map<StoredKey, std::shared_ptr<Array>> arrays_;
   std::map<std::size_t, Basin> basins_;  // by root
-  std::vector<const Draft*> sealed_;
+  std::vector<std::pair<const Draft*, Seal>> sealed_;
   std::list<Drain> drains_;
 };
 

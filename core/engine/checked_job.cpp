@@ -46,6 +46,7 @@ CheckedJob::CheckedJob(Job given, std::vector<Input> opened, const Conditions& c
       summary(planned.summary(job)) {
   summary.output_warnings = destinations.warnings();
   std::ranges::copy(summary.output_warnings, std::back_inserter(summary.warnings));
+  summary.targets = destinations.targets();
   summary.uses_pipes = !destinations.pipes().empty();
   for (const auto& [number, output] : destinations.pipes()) {
     if (!orders.contains(number)) summary.scratch_bytes += output.dense.layout().bytes();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/format/tree.hpp"
+
 namespace headrace {
 namespace {
 
@@ -27,11 +29,21 @@ void Claims::reads(const Input& input) {
   read_folders_.insert(input.folders.begin(), input.folders.end());
 }
 
+bool Claims::holds_an_input(const fs::path& target) const {
+  const std::optional<FileStatus> existing = files_->status(target);
+  if (!existing || read_files_.empty()) return false;
+  bool found = read_files_.contains(id_of(*existing));
+  if (S_ISDIR(existing->st_mode)) {
+    for_each_file(files_->open_folder(target), [&](const FileStatus& file) {
+      found = found || read_files_.contains(id_of(file));
+    });
+  }
+  return found;
+}
+
 void Claims::writes(const fs::path& target, const std::string& writer) {
   const auto overlaps = [&](const fs::path& other) { return are_nested(target, other); };
-  const std::optional<FileStatus> existing = files_->status(target);
-  if ((existing && read_files_.contains(id_of(*existing))) ||
-      is_nested_with_any(target, read_folders_)) {
+  if (is_nested_with_any(target, read_folders_) || holds_an_input(target)) {
     throw Error(ErrorKind::output, "cannot write {}: the job reads it", target.string());
   }
   // None of those before holds another, so only a neighbour in their order can overlap this one.

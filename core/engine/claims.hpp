@@ -25,6 +25,9 @@ class Claims {
   void needs_room(const Folder& folder, Index bytes, const std::filesystem::path& shown);
 
  private:
+  /// Whether it is an input, or a folder that holds one.
+  [[nodiscard]] bool holds_an_input(const std::filesystem::path& target) const;
+
   const Files* files_;
   std::set<FileId> read_files_;
   std::set<std::filesystem::path> read_folders_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "core/engine/typed_job.hpp"
 #include "core/format/files.hpp"
@@ -16,6 +17,7 @@ struct Conditions {
   Limits limits;
   Index flow_bytes = 0;  // of the host budget, for the rings of pipes beyond what windows need
   Index default_chunk_bytes = 0;  // the most that leave the budgets room for the rest
+  std::string work_id;            // whose leftovers count as space in hand; empty for a mere plan
 };
 
 }  // namespace headrace

@@ -41,7 +41,8 @@ NewArray new_array(const OutputSpec& spec, const Node* node, const Job& job,
 }  // namespace
 
 Destinations::Destinations(const Job& job, const std::vector<Input>& inputs, const TypedJob& typed,
-                           const Conditions& conditions, Claims& claims) {
+                           const Conditions& conditions, Claims& claims)
+    : job_(&job), files_(conditions.files) {
   const Files& files = *conditions.files;
   std::map<std::string, std::size_t> shared;  // containers whose arrays have names
   std::vector<std::vector<NewArray>> contents;
@@ -70,21 +71,29 @@ Destinations::Destinations(const Job& job, const std::vector<Input>& inputs, con
     const std::string& name = job.outputs[container.numbers.front()].name;
     const std::string shown = contents[place].front().spec.path;
     attributed_to({"outputs", name}, [&] {
-      const auto& output = container.output =
-          plan_output(files, std::move(contents[place]), job.options.overwrite);
-      const auto targets = output->targets();
-      const bool has_one_each = targets.size() == container.numbers.size();
-      for (std::size_t i = 0; i < targets.size(); ++i) {
-        const JobOutput& writer = job.outputs[container.numbers[has_one_each ? i : 0]];
-        claims.writes(targets[i], fmt::format("the output '{}'", writer.name));
-      }
-      auto number = container.numbers.begin();
-      for (const Blueprint& blueprint : output->blueprints()) {
-        claims.needs_room(output->folder(), blueprint.least_bytes, shown);
-        layouts_[*number++] = blueprint.layout;
-      }
+      container.output = plan_output(files, std::move(contents[place]), job.options.overwrite);
+      claim(container, shown, conditions.work_id, claims);
     });
   }
+}
+
+void Destinations::claim(const Container& container, const std::string& shown,
+                         const std::string& work_id, Claims& claims) {
+  const Output& output = *container.output;
+  const auto paths = output.paths();
+  const bool has_one_each = paths.size() == container.numbers.size();
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const JobOutput& writer = job_->outputs[container.numbers[has_one_each ? i : 0]];
+    claims.writes(paths[i], fmt::format("the output '{}'", writer.name));
+  }
+  Index bytes = 0;
+  auto number = container.numbers.begin();
+  for (const Blueprint& blueprint : output.blueprints()) {
+    bytes += blueprint.least_bytes;
+    layouts_[*number++] = blueprint.layout;
+  }
+  if (bytes > 0 && !work_id.empty()) bytes -= std::min(bytes, output.bytes_held(work_id));
+  claims.needs_room(output.folder(), bytes, shown);
 }
 
 void Destinations::add_pipe(std::size_t number, const Pipe& pipe, NewArray array) {
@@ -112,22 +121,91 @@ const Folder* Destinations::first_folder() const {
   return containers_.empty() ? nullptr : &containers_.front().output->folder();
 }
 
-std::map<std::size_t, std::shared_ptr<Array>> Destinations::create(const std::string& work_id) {
-  std::map<std::size_t, std::shared_ptr<Array>> arrays;
+std::vector<Target> Destinations::targets() const {
+  std::vector<Target> all;
   for (const Container& container : containers_) {
-    auto number = container.numbers.begin();
-    for (const auto& array : container.output->create(work_id)) arrays[*number++] = array;
+    for (std::size_t array = 0; array < container.numbers.size(); ++array) {
+      all.push_back(container.output->target(array));
+      all.back().output = job_->outputs[container.numbers[array]].name;
+    }
+  }
+  for (const auto& [number, output] : pipes_) {
+    all.push_back({.path = output.pipe.path, .output = job_->outputs[number].name});
+  }
+  return all;
+}
+
+bool Destinations::takes_many_writers(std::size_t number) const {
+  for (const Container& container : containers_) {
+    if (std::ranges::count(container.numbers, number) > 0) {
+      return container.output->takes_many_writers();
+    }
+  }
+  return !pipes_.contains(number);
+}
+
+Destinations::Arrays Destinations::create(const std::string& work_id,
+                                          const std::optional<std::string>& mark) {
+  take_up(work_id, mark);
+  Arrays arrays;
+  for (Container& container : containers_) create(container, arrays);
+  return arrays;
+}
+
+Destinations::Arrays Destinations::join(const std::string& work_id, const std::string& mark) {
+  take_up(work_id, mark);
+  Arrays arrays;
+  for (Container& container : containers_) {
+    if (container.output->takes_many_writers()) create(container, arrays);
   }
   return arrays;
 }
 
-void Destinations::seal() {
-  for (const Container& container : containers_) container.output->seal();
-  for (const Container& container : containers_) container.output->check_names();
+std::string Destinations::mark_of(const std::string& work_id) const {
+  Fingerprint all = 0;
+  for (const Container& container : containers_) {
+    all = fingerprint_of({all, container.output->mark(work_id).value_or(0)});
+  }
+  return std::to_string(all);
 }
 
-void Destinations::publish() {
-  for (const Container& container : containers_) container.output->publish();
+void Destinations::take_up(const std::string& work_id, const std::optional<std::string>& mark) {
+  work_id_ = work_id;
+  if (!mark) return;
+  for (const Container& container : containers_) {
+    if (container.output->mark(work_id)) continue;
+    throw Unusable(ErrorKind::output, "the partial file of the output '{}' is missing",
+                   job_->outputs[container.numbers.front()].name);
+  }
+  if (mark_of(work_id) != mark) {
+    throw Unusable(ErrorKind::output,
+                   "the partial file of an output, or the file that it edits, has changed");
+  }
+}
+
+void Destinations::create(Container& container, Arrays& arrays) const {
+  auto number = container.numbers.begin();
+  for (const auto& array : container.output->create(work_id_)) arrays[*number++] = array;
+  container.is_created = true;
+}
+
+void Destinations::checkpoint() {
+  for (const Container& container : containers_) {
+    if (container.is_created) container.output->checkpoint();
+  }
+}
+
+std::string Destinations::seal() {
+  std::map<std::size_t, Seal> seals;
+  for (const Container& container : containers_) {
+    if (!container.is_created)
+      throw Error(ErrorKind::invalid, "a worker that joined cannot publish");
+    auto number = container.numbers.begin();
+    for (const Seal& seal : container.output->seal()) seals[*number++] = seal;
+  }
+  for (const Container& container : containers_) container.output->check_names();
+  sealed_ = sealed_text(seals);
+  return sealed_;
 }
 
 }  // namespace headrace

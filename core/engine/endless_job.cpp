@@ -165,7 +165,9 @@ void EndlessJob::check_outputs(TypedJob& typed, const TypedJob& other) {
   }
   const std::vector<Input> opened = inputs.at(0);
   for (const Input& input : opened) claims.reads(input);
-  pipes = Destinations(job, opened, typed, conditions, claims).pipes();
+  const Destinations destinations(job, opened, typed, conditions, claims);
+  pipes = destinations.pipes();
+  summary.targets = destinations.targets();
   for (std::size_t root = 0; root < outlets.size(); ++root) {
     attributed_to({"outputs", job.outputs[outlets[root].output].name},
                   [&] { choose_kind(outlets[root], timeline_->sketch().roots[root]); });

@@ -6,6 +6,7 @@
 
 #include "core/array/box.hpp"
 #include "core/array/dtype.hpp"
+#include "core/format/target.hpp"
 
 namespace headrace {
 
@@ -36,6 +37,7 @@ struct PlanSummary {
   std::vector<std::string> warnings;
   std::vector<std::string> output_warnings;  // those of them that are about files
   bool uses_pipes = false;                   // so it may wait on another program without end
+  std::vector<Target> targets;
 };
 
 /// An output that goes in the report.

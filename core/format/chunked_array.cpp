@@ -14,7 +14,7 @@ AxisOrder order_within(const Chunking& chunking) {
   return chunking.order.empty() ? c_order(chunking.shape.size()) : chunking.order;
 }
 
-/// What a box has of one chunk.
+/// A ChunkPart, as it is copied.
 struct Overlap {
   ChunkIndex index;
   Shape shape;
@@ -41,7 +41,7 @@ class ChunkedArray final : public Array {
             Workspace workspace) const override {
     const Bytes buffer = workspace.take(chunking_.chunk_bytes());
     const auto access = store_->access(workspace);
-    for_each_chunk(box, strides, [&](const Overlap& part) {
+    for_each_overlap(box, strides, [&](const Overlap& part) {
       std::byte* const place = to + part.in_box;
       const bool in_place = lies_as_stored(part, strides);
       if (!access->load(part.index, in_place ? Bytes(place, buffer.size()) : buffer)) {
@@ -58,7 +58,7 @@ class ChunkedArray final : public Array {
     const Bytes buffer = workspace.take(chunking_.chunk_bytes());
     const auto access = store_->access(workspace);
     const RowCopy copy = row_copy(strided_copy);
-    for_each_chunk(box, strides, [&](const Overlap& part) {
+    for_each_overlap(box, strides, [&](const Overlap& part) {
       check_whole(part);
       if (lies_as_stored(part, strides)) {
         access->store(part.index, {from + part.in_box, buffer.size()});
@@ -76,25 +76,16 @@ class ChunkedArray final : public Array {
     return converting_copy(chunking_.encoding.dtype, chunking_.encoding.byte_order, plain);
   }
 
-  void for_each_chunk(const Box& box, const Strides& strides, const auto& visit) const {
-    if (volume(shape_of(box)) == 0) return;
-    // An index that is a chunk or more from the next has its chunk to itself.
-    Shape cut = chunking_.chunks;
-    for (Axis axis = 0; axis < box.size(); ++axis) {
-      if (box[axis].step >= cut[axis]) cut[axis] = 1;
-    }
-    const Cells cells(box, cut, c_order(box.size()), 1);
-    for (Index number = 0; number < cells.count(); ++number) {
-      const BoxPart cell = cells[number];
-      Overlap part{.shape = shape_of(cell.box), .in_box = cell.offset(strides) * size_};
+  void for_each_overlap(const Box& box, const Strides& strides, const auto& visit) const {
+    for_each_chunk(chunking_.chunks, box, strides, [&](const ChunkPart& found) {
+      Overlap part{found.index, shape_of(found.within), found.offset * size_};
       for (Axis axis = 0; axis < box.size(); ++axis) {
-        const Range& range = cell.box[axis];
-        part.index.push_back(range.start / chunking_.chunks[axis]);
-        part.in_chunk += range.start % chunking_.chunks[axis] * strides_[axis] * size_;
+        const Range& range = found.within[axis];
+        part.in_chunk += range.start * strides_[axis] * size_;
         part.strides.push_back(range.count > 1 ? range.step * strides_[axis] : 0);
       }
       visit(part);
-    }
+    });
   }
 
   [[nodiscard]] bool lies_as_stored(const Overlap& part, const Strides& strides) const {
@@ -129,6 +120,26 @@ class ChunkedArray final : public Array {
 };
 
 }  // namespace
+
+void for_each_chunk(const Shape& chunks, const Box& box, const Strides& strides,
+                    const std::function<void(const ChunkPart&)>& visit) {
+  if (volume(shape_of(box)) == 0) return;
+  // An index that is a chunk or more from the next has its chunk to itself.
+  Shape cut = chunks;
+  for (Axis axis = 0; axis < box.size(); ++axis) {
+    if (box[axis].step >= cut[axis]) cut[axis] = 1;
+  }
+  const Cells cells(box, cut, c_order(box.size()), 1);
+  for (Index number = 0; number < cells.count(); ++number) {
+    const BoxPart cell = cells[number];
+    ChunkPart part{.within = cell.box, .offset = cell.offset(strides)};
+    for (Axis axis = 0; axis < box.size(); ++axis) {
+      part.index.push_back(cell.box[axis].start / chunks[axis]);
+      part.within[axis].start %= chunks[axis];
+    }
+    visit(part);
+  }
+}
 
 void Chunking::check(const std::string& path, ErrorKind kind) const {
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -30,6 +31,16 @@ struct Chunking {
   [[nodiscard]] Layout layout(bool for_output, Index store_workspace_bytes) const;
   [[nodiscard]] Index chunk_bytes() const { return volume(chunks) * size_of(encoding.dtype); }
 };
+
+/// What a box has of one chunk.
+struct ChunkPart {
+  ChunkIndex index;
+  Box within;        // the chunk
+  Index offset = 0;  // of its first element, in the memory that holds the box
+};
+
+void for_each_chunk(const Shape& chunks, const Box& box, const Strides& strides,
+                    const std::function<void(const ChunkPart&)>& visit);
 
 /// Where a format keeps chunks, and how it encodes them.
 class ChunkStore {

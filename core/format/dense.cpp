@@ -20,9 +20,9 @@ std::string Dense::summary() const {
   return fmt::format("{} {}", name_of(encoding.dtype), to_string(shape));
 }
 
-Input Dense::input(const std::shared_ptr<File>& file, Index data_offset, std::string format,
-                   std::string version) const {
-  return input_in(file, flat_array(file, layout(), data_offset, encoding.byte_order),
+Input Dense::input(const Files& files, const std::shared_ptr<File>& file, Index data_offset,
+                   std::string format, std::string version) const {
+  return input_in(files, file, flat_array(file, layout(), data_offset, encoding.byte_order),
                   {.format = std::move(format),
                    .version = std::move(version),
                    .dtype = encoding.dtype,
@@ -34,7 +34,8 @@ Input Dense::input(const std::shared_ptr<File>& file, Index data_offset, std::st
 FilePlan Dense::plan(std::string header) const {
   const Index size = std::ssize(header) + layout().bytes();
   return {.blueprint = {.layout = layout(), .least_bytes = size},
-          .start = [*this, header = std::move(header), size](const std::shared_ptr<File>& file) {
+          .start = [*this, header = std::move(header), size](const std::shared_ptr<File>& file,
+                                                             const auto& /*ledger*/) {
             file->write(0, header);
             file->grow(size);
             return FileWriter{flat_array(file, layout(), std::ssize(header), encoding.byte_order)};

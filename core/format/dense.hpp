@@ -21,8 +21,8 @@ struct Dense {
   [[nodiscard]] Layout layout() const;
   /// "float32 (3, 4)".
   [[nodiscard]] std::string summary() const;
-  [[nodiscard]] Input input(const std::shared_ptr<File>& file, Index data_offset,
-                            std::string format, std::string version = "") const;
+  [[nodiscard]] Input input(const Files& files, const std::shared_ptr<File>& file,
+                            Index data_offset, std::string format, std::string version = "") const;
   /// A file of the header, and then the elements.
   [[nodiscard]] FilePlan plan(std::string header = "") const;
 };

@@ -2,17 +2,65 @@
 
 #include <linux/limits.h>
 
-#include <boost/crc.hpp>
+#include <algorithm>
 #include <utility>
 
-namespace headrace {
+#include "core/format/ledger.hpp"
+#include "core/format/tree.hpp"
 
-// A checksum stands for the name, which may already be as long as a name can be.
+namespace headrace {
+namespace {
+
+/// No file has a slash in its name.
+std::string ledger_name(const std::string& name, const std::string& work_id) {
+  return hidden_name(name + "/ledger", work_id);
+}
+
+bool is_sealed_file(const Folder& folder, const std::string& name, const Seal& seal) {
+  return Version(folder.status(name)).identity() == seal.own;
+}
+
+bool finds(const Files& files, const OutputSpec& spec, const std::string& work_id,
+           const Seal& seal) {
+  const auto [folder, name] = files.locate_output(spec.path);
+  return is_sealed_file(folder, name, seal) ||
+         is_sealed_file(folder, hidden_name(name, work_id), seal);
+}
+
+void remove_hidden(const Folder& folder, const std::string& name, const std::string& work_id) {
+  folder.remove(hidden_name(name, work_id));
+  folder.remove(ledger_name(name, work_id));
+}
+
+void publish_at(const Location& target, const std::string& shown, const std::string& work_id,
+                const Seal& seal) {
+  const auto& [folder, name] = target;
+  if (!is_sealed_file(folder, name, seal)) {
+    const std::string hidden = hidden_name(name, work_id);
+    if (!is_sealed_file(folder, hidden, seal)) throw draft_is_lost(shown);
+    if (!folder.rename(hidden, name, seal.replaces)) throw already_exists(shown);
+  }
+  remove_hidden(folder, name, work_id);
+  folder.sync();
+}
+
+void publish(const Files& files, const OutputSpec& spec, const std::string& work_id,
+             const Seal& seal) {
+  publish_at(files.locate_output(spec.path), spec.path, work_id, seal);
+}
+
+void discard(const Files& files, const OutputSpec& spec, const std::string& work_id) {
+  const auto [folder, name] = files.locate_output(spec.path);
+  remove_hidden(folder, name, work_id);
+}
+
+}  // namespace
+
+const Publisher kDraftPublisher{finds, publish, discard};
+
+// A fingerprint stands for the name, which may already be as long as a name can be.
 std::string hidden_name(const std::string& name, const std::string& work_id) {
-  constexpr std::uint64_t kEcmaPolynomial = 0x42F0E1EBA9EA3693;
-  boost::crc_basic<64> checksum(kEcmaPolynomial);
-  checksum.process_bytes(name.data(), name.size());
-  return fmt::format(".headrace-{}-{:016x}.partial", work_id, checksum.checksum());
+  return fmt::format(".headrace-{}-{:016x}.partial", work_id, fingerprint_of(name));
 }
 
 Error already_exists(const std::string& path) {
@@ -20,9 +68,10 @@ Error already_exists(const std::string& path) {
           "{} exists already; to replace it, pass --overwrite or set the option overwrite", path};
 }
 
-mode_t mode_for(const Folder& folder, const std::string& name) {
-  const std::optional<FileStatus> existing = folder.status(name);
-  return existing ? (existing->st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR : DEFFILEMODE;
+Error draft_is_lost(const std::string& path) {
+  return {ErrorKind::output,
+          "cannot write {}: what the job wrote under a hidden name has been removed or changed",
+          path};
 }
 
 Draft::Draft(const Files& files, std::string path, bool overwrite)
@@ -30,9 +79,45 @@ Draft::Draft(const Files& files, std::string path, bool overwrite)
   check_name();
 }
 
+std::optional<Fingerprint> Draft::mark(const std::string& work_id, Index flat_bytes) const {
+  const std::optional<FileStatus> hidden = folder().status(hidden_name(target_.name, work_id));
+  if (!hidden || hidden->st_size < flat_bytes) return std::nullopt;
+  return hidden->st_ino;
+}
+
+Index Draft::bytes_held(const std::string& work_id) const {
+  return bytes_held_by(folder().status(hidden_name(target_.name, work_id)).value_or(FileStatus{}));
+}
+
 std::shared_ptr<File> Draft::create(const std::string& work_id) {
-  hidden_name_ = hidden_name(target_.name, work_id);
-  return folder().create(hidden_name_, mode_for(folder(), target_.name), path_);
+  work_id_ = work_id;
+  file_ = folder().create(hidden_name(target_.name, work_id),
+                          folder().mode_to_replace(target_.name, DEFFILEMODE), path_);
+  return file_;
+}
+
+std::shared_ptr<Ledger> Draft::keep_ledger() {
+  ledger_ = std::make_shared<Ledger>(folder(), ledger_name(target_.name, work_id_), path_);
+  return ledger_;
+}
+
+void Draft::checkpoint() {
+  if (ledger_) ledger_->save(folder());
+  sync();
+}
+
+Seal Draft::seal() {
+  sync();
+  const std::optional<FileStatus> hidden = folder().status(hidden_name(target_.name, work_id_));
+  if (!hidden || id_of(*hidden) != id_of(file_->status())) throw draft_is_lost(path_);
+  return {.own = Version(hidden).identity(), .replaces = overwrite_};
+}
+
+void Draft::publish(const Seal& seal) const { publish_at(target_, path_, work_id_, seal); }
+
+void Draft::sync() {
+  file_->sync();
+  if (!std::exchange(is_name_synced_, true)) folder().sync();
 }
 
 void Draft::check_name() const {
@@ -45,16 +130,6 @@ void Draft::check_name() const {
     throw Error(ErrorKind::output, "cannot write {}: it is {}", path_, file_type(*existing));
   }
   if (!overwrite_) throw already_exists(path_);
-}
-
-void Draft::publish() const {
-  if (!folder().rename(hidden_name_, target_.name, overwrite_)) throw already_exists(path_);
-  folder().sync();
-}
-
-void discard_draft(const Files& files, const std::string& path, const std::string& work_id) {
-  const Location target = files.locate_output(path);
-  target.folder.remove(hidden_name(target.name, work_id));
 }
 
 }  // namespace headrace

@@ -2,9 +2,10 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "core/format/files.hpp"
+#include "core/format/format.hpp"
 
 namespace headrace {
 
@@ -12,9 +13,7 @@ namespace headrace {
 std::string hidden_name(const std::string& name, const std::string& work_id);
 
 Error already_exists(const std::string& path);
-
-/// For a file that is to take this name. One that was private stays so when it is replaced.
-mode_t mode_for(const Folder& folder, const std::string& name);
+Error draft_is_lost(const std::string& path);
 
 /// A file that grows hidden beside its target, and then takes its name.
 class Draft {
@@ -25,20 +24,32 @@ class Draft {
   [[nodiscard]] const Folder& folder() const { return target_.folder; }
   [[nodiscard]] std::filesystem::path target() const { return folder().path() / target_.name; }
 
+  /// As `Output` has them. Values written in place are gone if the file is cut short of them.
+  [[nodiscard]] std::optional<Fingerprint> mark(const std::string& work_id, Index flat_bytes) const;
+  [[nodiscard]] Index bytes_held(const std::string& work_id) const;
+
   /// Joins the file if work of this id has made it.
   std::shared_ptr<File> create(const std::string& work_id);
+  /// After `create`, for a file that chunks are appended to.
+  std::shared_ptr<Ledger> keep_ledger();
+  void checkpoint();
+  Seal seal();
   void check_name() const;
-  /// Sync the file first.
-  void publish() const;
+  void publish(const Seal& seal) const;
 
  private:
+  void sync();
+
   std::string path_;
   Location target_;
   bool overwrite_;
-  std::string hidden_name_;
+  std::string work_id_;
+  std::shared_ptr<File> file_;
+  std::shared_ptr<Ledger> ledger_;
+  bool is_name_synced_ = false;
 };
 
-/// Removes the hidden file or folder of a path.
-void discard_draft(const Files& files, const std::string& path, const std::string& work_id);
+/// For the file of a Draft.
+extern const Publisher kDraftPublisher;
 
 }  // namespace headrace

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/format/read_ahead.hpp"
+#include "core/format/version.hpp"
 #include "core/format/write_behind.hpp"
 
 namespace headrace {
@@ -42,15 +43,7 @@ FileStatus File::current_status() const {
 }
 
 void File::check_unchanged() const {
-  const FileStatus now = current_status();
-  if (now.st_size != size()) {
-    throw Error(ErrorKind::input, "{} changed while the job ran: it had {} bytes, and now has {}",
-                path_.string(), size(), now.st_size);
-  }
-  if (now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-      now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
-    throw Error(ErrorKind::input, "{} changed while the job ran", path_.string());
-  }
+  Version(current_status()).check_against(Version(status_), path_);
 }
 
 std::string File::read(Index offset, Index count) const {

@@ -13,27 +13,38 @@ class FileOutput final : public Output {
   FileOutput(FilePlan plan, Draft draft) : plan_(std::move(plan)), draft_(std::move(draft)) {}
 
   [[nodiscard]] std::vector<Blueprint> blueprints() const override { return {plan_.blueprint}; }
-  [[nodiscard]] std::vector<std::filesystem::path> targets() const override {
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const override {
     return {draft_.target()};
   }
+  [[nodiscard]] Target target(std::size_t /*array*/) const override { return {draft_.target()}; }
   [[nodiscard]] const Folder& folder() const override { return draft_.folder(); }
+  [[nodiscard]] bool takes_many_writers() const override { return is_flat(); }
+
+  [[nodiscard]] std::optional<Fingerprint> mark(const std::string& work_id) const override {
+    return draft_.mark(work_id, is_flat() ? plan_.blueprint.least_bytes : 0);
+  }
+  [[nodiscard]] Index bytes_held(const std::string& work_id) const override {
+    return draft_.bytes_held(work_id);
+  }
 
   std::vector<std::shared_ptr<Array>> create(const std::string& work_id) override {
-    file_ = draft_.create(work_id);
-    writer_ = plan_.start(file_);
+    const std::shared_ptr<File> file = draft_.create(work_id);
+    writer_ = plan_.start(file, is_flat() ? nullptr : draft_.keep_ledger());
     return {writer_.array};
   }
-  void seal() override {
-    if (const auto finish = std::exchange(writer_.finish, nullptr)) finish();
-    file_->sync();
+  void checkpoint() override { draft_.checkpoint(); }
+  std::vector<Seal> seal() override {
+    if (writer_.finish) writer_.finish();
+    writer_.finish = nullptr;
+    return {draft_.seal()};
   }
   void check_names() const override { draft_.check_name(); }
-  void publish() override { draft_.publish(); }
 
  private:
+  [[nodiscard]] bool is_flat() const { return plan_.blueprint.layout.is_flat(); }
+
   FilePlan plan_;
   Draft draft_;
-  std::shared_ptr<File> file_;
   FileWriter writer_;
 };
 

@@ -13,6 +13,8 @@
 
 namespace headrace {
 
+class Ledger;
+
 /// One array being written to one file.
 struct FileWriter {
   std::shared_ptr<Array> array;
@@ -22,9 +24,19 @@ struct FileWriter {
 /// How one array would be written to one file.
 struct FilePlan {
   Blueprint blueprint;
-  /// The file is open for reading and writing. If the layout is flat, it may hold earlier writes,
-  /// and keeps them.
-  std::function<FileWriter(const std::shared_ptr<File>&)> start;
+  /// The file is open for reading and writing, and may hold earlier writes. A flat layout keeps
+  /// them all, and its `finish` may come at any time. Any other keeps those in the ledger, if there
+  /// is one, and adds its own.
+  std::function<FileWriter(const std::shared_ptr<File>&, const std::shared_ptr<Ledger>&)> start;
+};
+
+/// Deals with what an Output has left under a hidden name, and needs nothing of its process.
+struct Publisher {
+  /// Whether all that was sealed is still there, hidden or under its name.
+  bool (*finds)(const Files&, const OutputSpec&, const std::string& work_id, const Seal&);
+  /// Gives it its name. After a crash at any point, another call completes that.
+  void (*publish)(const Files&, const OutputSpec&, const std::string& work_id, const Seal&);
+  void (*discard)(const Files&, const OutputSpec&, const std::string& work_id);
 };
 
 /// A kind of file. What it cannot do, it leaves null.
@@ -47,8 +59,8 @@ struct Format {
   /// Preferred to `plan_file`, but for a file of a series. It gets all the arrays of one path.
   std::unique_ptr<Output> (*plan_output)(const Files&, std::vector<NewArray>,
                                          bool overwrite) = nullptr;
-  /// Needed where the work leaves more than a `Draft` of its path.
-  void (*discard)(const Files&, const OutputSpec&, const std::string& work_id) = nullptr;
+  /// Needed where the output is more than a `Draft` of its path.
+  const Publisher* publisher = nullptr;
 
   /// Of a container whose arrays would be slow to open one by one.
   Listing (*describe_all)(const Files&, const InputSpec&) = nullptr;

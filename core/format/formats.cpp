@@ -1,5 +1,7 @@
 #include "core/format/formats.hpp"
 
+#include <unistd.h>
+
 #include <exception>
 #include <span>
 
@@ -13,6 +15,16 @@
 #include "core/format/zarr/zarr.hpp"
 
 namespace headrace {
+namespace {
+
+/// Takes the name of an array out of the spec's path.
+const Publisher& publisher_of(OutputSpec& spec) {
+  const Format& format = identify(spec);
+  if (NamePattern::of(spec.path)) return kSeriesPublisher;
+  return format.publisher != nullptr ? *format.publisher : kDraftPublisher;
+}
+
+}  // namespace
 
 Input open_input(const Files& files, const InputSpec& spec) {
   if (auto paths = member_paths(files, spec)) return open_joined(files, spec, std::move(*paths));
@@ -48,7 +60,12 @@ std::string container_of(const OutputSpec& spec) {
 std::filesystem::path folder_beside(const Files& files, const OutputSpec& spec) {
   OutputSpec file = spec;
   const auto store = identify(file).name == "zarr" ? zarr_store_of(file.path) : std::nullopt;
-  return files.locate_output(store.value_or(file.path)).folder.path();
+  std::filesystem::path entry = store.value_or(file.path);
+  if (NamePattern::of(entry) && !files.status(entry.parent_path())) entry = entry.parent_path();
+  const auto [folder, name] = files.locate_output(entry);
+  // A store may be all that the job can write to.
+  const bool is_closed = file.name && store && !(folder.may_be_written() && folder.hold(".", W_OK));
+  return is_closed ? folder.path() / name : folder.path();
 }
 
 std::unique_ptr<Output> plan_output(const Files& files, std::vector<NewArray> arrays,
@@ -67,18 +84,23 @@ std::unique_ptr<Output> plan_output(const Files& files, std::vector<NewArray> ar
   return std::make_unique<FileOutput>(std::move(plan), Draft(files, path, overwrite));
 }
 
+bool is_publishable(const Files& files, const OutputSpec& spec, const std::string& work_id,
+                    const Seal& seal) {
+  OutputSpec file = spec;
+  return publisher_of(file).finds(files, file, work_id, seal);
+}
+
+void publish_output(const Files& files, const OutputSpec& spec, const std::string& work_id,
+                    const Seal& seal) {
+  OutputSpec file = spec;
+  publisher_of(file).publish(files, file, work_id, seal);
+}
+
 void discard_output(const Files& files, const OutputSpec& spec,
                     const std::string& work_id) noexcept {
   try {
     OutputSpec file = spec;
-    const Format& format = identify(file);
-    if (NamePattern::of(file.path)) {
-      discard_series(files, file.path, work_id);
-    } else if (format.discard != nullptr) {
-      format.discard(files, file, work_id);
-    } else {
-      discard_draft(files, file.path, work_id);
-    }
+    publisher_of(file).discard(files, file, work_id);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's own error matters.
   }
 }

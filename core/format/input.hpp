@@ -9,6 +9,7 @@
 #include "core/array/array.hpp"
 #include "core/format/description.hpp"
 #include "core/format/file.hpp"
+#include "core/format/version.hpp"
 
 namespace headrace {
 
@@ -24,18 +25,14 @@ struct Input {
   /// For when the work has ended. Throws if the input has changed meanwhile, and otherwise returns
   /// any warnings.
   std::function<std::vector<std::string>()> conclude;
+  /// Of the data that has been read and will be, or it throws as `conclude` does. Its first call
+  /// may look at every file of a store. Any thread may call it. A pipe has none.
+  std::function<Fingerprint()> fingerprint;
 };
 
 /// An input that lies in one file.
-inline Input input_in(const std::shared_ptr<const File>& file, std::shared_ptr<Array> array,
-                      FileDescription description) {
-  return {.array = std::move(array),
-          .description = std::move(description),
-          .files = {id_of(file->status())},
-          .conclude = [file] {
-            file->check_unchanged();
-            return std::vector<std::string>();
-          }};
-}
+Input input_in(const Files& files, const std::shared_ptr<const File>& file,
+               std::shared_ptr<Array> array, FileDescription description,
+               std::vector<std::string> warnings = {});
 
 }  // namespace headrace

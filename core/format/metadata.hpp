@@ -36,6 +36,8 @@ struct Metadata {
   std::vector<Attribute> attributes;         // less those that only serve the format
   std::vector<std::string> dimension_names;  // none, or one for each axis, which may be empty
   MixedPacking mixed_packing;
+  /// What a store's missing chunks read as, where that marks nothing: one element, or none.
+  std::vector<std::byte> background;
 };
 
 /// Whether `decode: cf` reads it: scale_factor, _FillValue and the like.

@@ -129,7 +129,7 @@ Input open_npy(const Files& files, const InputSpec& spec) {
     throw Error(ErrorKind::input, "{} is truncated: it has {} bytes, and {} needs {}", spec.path,
                 file->size(), dense.summary(), needed);
   }
-  return dense.input(file, data_offset, "npy", fmt::format("{}.0", major));
+  return dense.input(files, file, data_offset, "npy", fmt::format("{}.0", major));
 }
 
 FilePlan plan_npy(const NewArray& array) {

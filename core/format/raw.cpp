@@ -58,7 +58,7 @@ Input open_raw(const Files& files, const InputSpec& spec) {
     throw Error(ErrorKind::input, "{}, but {} needs {}", describe_data(*file, offset),
                 dense.summary(), needed);
   }
-  return dense.input(file, offset, "raw");
+  return dense.input(files, file, offset, "raw");
 }
 
 FilePlan plan_raw(const NewArray& array) { return Dense::for_output(array).plan(); }

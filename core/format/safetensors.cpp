@@ -30,7 +30,10 @@ std::optional<DType> dtype_spelled(std::string_view spelling) {
 class Safetensors {
  public:
   Safetensors(const Files& files, const std::string& path)
-      : path_(path), file_(files.open(path)), data_offset_(kLengthBytes + header_bytes()) {
+      : files_(&files),
+        path_(path),
+        file_(files.open(path)),
+        data_offset_(kLengthBytes + header_bytes()) {
     check_holds(data_offset_, "its header alone");
     header_ =
         parse_safetensors_header(file_->read(kLengthBytes, data_offset_ - kLengthBytes), path);
@@ -59,7 +62,8 @@ class Safetensors {
       throw Error(ErrorKind::input, "{}::{} has data_offsets {} bytes apart, but {} needs {}",
                   path_, name, tensor.end - tensor.begin, dense.summary(), needed);
     }
-    Input input = dense.input(file_, data_offset_ + tensor.begin, std::string(kFormatName));
+    Input input =
+        dense.input(*files_, file_, data_offset_ + tensor.begin, std::string(kFormatName));
     for (const auto& [key, json] : header_.metadata) {
       input.description.metadata.attributes.push_back({key, json});
     }
@@ -105,6 +109,7 @@ class Safetensors {
     throw no_such_array(path_, name, names());
   }
 
+  const Files* files_;
   std::string path_;
   std::shared_ptr<File> file_;
   Index data_offset_;

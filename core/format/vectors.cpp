@@ -67,7 +67,7 @@ Input open_vectors(const Files& files, const InputSpec& spec) {
                 file->size() < needed ? "truncated" : "longer than its header says", file->size(),
                 dense.summary(), needed, advice(dense, file->size() - kHeaderBytes));
   }
-  return dense.input(file, kHeaderBytes, "vectors");
+  return dense.input(files, file, kHeaderBytes, "vectors");
 }
 
 }  // namespace

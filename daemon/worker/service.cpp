@@ -39,14 +39,14 @@ std::string answer_line(const Request& request, const std::function<Json()>& act
   }
 }
 
-/// Each output file with its links resolved, so that the daemon can tell when two are one.
-Json targets_of(const Job& job) {
+/// So that the daemon can tell when two jobs would write the same.
+Json targets_of(const PlanSummary& plan) {
   Json targets = Json::object();
-  for (const JobOutput& output : job.outputs) {
-    if (!output.file) continue;
-    std::error_code error;
-    const auto resolved = std::filesystem::weakly_canonical(output.file->path, error);
-    targets[output.name] = error ? output.file->path : resolved.string();
+  for (const auto& [path, series, output] : plan.targets) {
+    targets[output] = series ? Json{{"folder", path.string()},
+                                    {"prefix", series->prefix},
+                                    {"suffix", series->suffix}}
+                             : Json(path.string());
   }
   return targets;
 }
@@ -92,8 +92,10 @@ class Service {
   }
 
   Json plan(const Json& params) {
-    const Job job = decode_job(params.at("job"));
-    return {{"plan", encode(engine_.plan(job), device())}, {"targets", targets_of(job)}};
+    const PlanSummary plan = engine_.plan(decode_job(params.at("job")));
+    return {{"plan", encode(plan, device())},
+            {"targets", targets_of(plan)},
+            {"uses_pipes", plan.uses_pipes}};
   }
 
   Json prepare(const Json& params) {

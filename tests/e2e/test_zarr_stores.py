@@ -176,3 +176,21 @@ def test_attributes_that_are_not_finite(client, tmp_path):
     assert dict(zarr.open_array(tmp_path / "a.zarr").attrs) == attributes
     assert zarr.open_array(tmp_path / "b.zarr").attrs["top"] == "Infinity"
     assert zarr.open_array(tmp_path / "c.zarr").attrs["top"] == float("inf")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_zarr_conversion_keeps_a_plain_fill_value(client, tmp_path, version):
+    zarr.create_array(tmp_path / "x.zarr", data=sample((2, 3, 3)), fill_value=-5.0)
+    target = {"path": tmp_path / "y.zarr", "zarr_format": version}
+    succeed(client, {"x": tmp_path / "x.zarr"}, {"x": target})
+    made = zarr.open_array(tmp_path / "y.zarr")
+    assert made.fill_value == -5
+    assert "_FillValue" not in made.attrs
+
+
+def test_zarr_3_gets_no_dimension_name_twice(client, tmp_path):
+    zarr.create_array(tmp_path / "x.zarr", data=sample((2, 3, 3)), dimension_names=["t", "n", "n"])
+    succeed(client, {"x": tmp_path / "x.zarr"}, {"x": tmp_path / "y.zarr"})
+    assert zarr.open_array(tmp_path / "y.zarr").metadata.dimension_names == ("t", "n", "n_2")
+    stated = {"path": tmp_path / "z.zarr", "dimension_names": ["t", "n", "n"]}
+    assert "'n' twice" in failure_of(client, tmp_path / "x.zarr", stated)

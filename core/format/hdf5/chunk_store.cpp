@@ -2,8 +2,11 @@
 // or write the chunk instead, with the probe that makes our driver only note its place.
 #include "core/format/hdf5/chunk_store.hpp"
 
+#include <algorithm>
 #include <array>
 #include <optional>
+
+#include "core/format/output.hpp"
 
 namespace headrace::hdf5 {
 namespace {
@@ -26,7 +29,7 @@ bool failed_as_unwritten() {
 
 class IndexedChunks::Visit final : public Access {
  public:
-  Visit(const IndexedChunks& store, Workspace workspace) : store_(store), workspace_(workspace) {}
+  Visit(IndexedChunks& store, Workspace workspace) : store_(store), workspace_(workspace) {}
 
   bool load(const ChunkIndex& index, Bytes chunk) override {
     const Settings& settings = store_.settings_;
@@ -49,7 +52,18 @@ class IndexedChunks::Visit final : public Access {
 
   void store(const ChunkIndex& index, ConstBytes chunk) override {
     const ConstBytes encoded = store_.codecs_.encode(chunk, workspace_);
-    store_.file_->write_data(allocate(corner_of(index), encoded.size()), encoded);
+    Index number = 0;
+    for (Axis axis = 0; axis < index.size(); ++axis)
+      number = (number * store_.grid_[axis]) + index[axis];
+    const Index offset = [&] {
+      const Lock lock;  // the ledger keeps the library's order
+      const Index place = store_.allocate(number, std::ssize(encoded));
+      const Settings& settings = store_.settings_;
+      if (settings.ledger)
+        settings.ledger->add({settings.number, number, place, std::ssize(encoded)});
+      return place;
+    }();
+    store_.file_->write_data(offset, encoded);
   }
 
  private:
@@ -80,16 +94,7 @@ class IndexedChunks::Visit final : public Access {
     return probe;
   }
 
-  [[nodiscard]] Index allocate(const Corner& corner, std::size_t bytes) const {
-    const Object& dataset = store_.dataset_;
-    const Lock lock;
-    if (!dataset.handle) throw Error(ErrorKind::internal, "a finished file was written to");
-    Extent& probe = dataset.container->probe();
-    dataset.check(H5Dwrite_chunk(*dataset, H5P_DEFAULT, 0, corner.data(), bytes, &probe));
-    return probe.offset;
-  }
-
-  const IndexedChunks& store_;
+  IndexedChunks& store_;
   Workspace workspace_;
 };
 
@@ -97,10 +102,41 @@ IndexedChunks::IndexedChunks(Object dataset, CodecChain codecs, Settings setting
     : dataset_(std::move(dataset)),
       file_(dataset_.container->file()),
       codecs_(std::move(codecs)),
-      settings_(std::move(settings)) {}
+      settings_(std::move(settings)),
+      grid_(settings_.extents) {
+  std::ranges::transform(grid_, settings_.chunks, grid_.begin(), ceil_div);
+}
 
 std::unique_ptr<ChunkStore::Access> IndexedChunks::access(Workspace workspace) {
   return std::make_unique<Visit>(*this, workspace);
+}
+
+Index IndexedChunks::allocate(Index chunk, Index bytes) {
+  if (!dataset_.handle) throw Error(ErrorKind::internal, "a finished file was written to");
+  is_placed_.resize(volume(grid_));
+  is_placed_[chunk] = true;
+  Corner corner{};
+  for (Axis axis = grid_.size(); axis-- > 0; chunk /= grid_[axis]) {
+    corner[axis] = chunk % grid_[axis] * settings_.chunks[axis];
+  }
+  Extent& probe = dataset_.container->probe();
+  dataset_.check(H5Dwrite_chunk(*dataset_, H5P_DEFAULT, 0, corner.data(), bytes, &probe));
+  return probe.offset;
+}
+
+void IndexedChunks::restore(const Ledger::Entry& entry) {
+  const Lock lock;
+  const bool exists = entry.chunk >= 0 && entry.chunk < volume(grid_);
+  if (exists && allocate(entry.chunk, entry.bytes) == entry.offset) return;
+  throw Unusable(ErrorKind::output, "libhdf5 no longer lays {} out as it did", dataset_.where());
+}
+
+void IndexedChunks::check_complete() const {
+  const Lock lock;
+  const Index missing = volume(grid_) - std::count(is_placed_.begin(), is_placed_.end(), true);
+  if (missing == 0) return;
+  throw Error(ErrorKind::output, "{} was not written whole: it lacks {} of its chunks",
+              file_->path().string(), missing);
 }
 
 void IndexedChunks::release() {

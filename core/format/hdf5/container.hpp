@@ -29,6 +29,7 @@ class Container {
   [[nodiscard]] hid_t id() const { return *handle_; }
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::shared_ptr<File>& file() const { return medium_->file; }
+  [[nodiscard]] Medium& medium() { return *medium_; }
   [[nodiscard]] Extent& probe() { return medium_->probe; }
 
   /// "PATH::NAME".

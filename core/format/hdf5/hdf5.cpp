@@ -26,6 +26,7 @@ Format completed(Format format) {
   format.plan_output = [](const Files& files, std::vector<NewArray> arrays, bool overwrite) {
     return hdf5::plan_container(files, arrays, overwrite, kDialect);
   };
+  format.publisher = &hdf5::kPublisher;
   return format;
 }
 

@@ -1,7 +1,6 @@
 #include "core/format/hdf5/output.hpp"
 
 #include <sys/file.h>
-#include <unistd.h>
 
 #include <mutex>
 #include <optional>
@@ -13,16 +12,9 @@
 namespace headrace::hdf5 {
 namespace {
 
-void copy_whole(const File& from, const File& to) {
-  off_t read = 0;
-  off_t written = 0;
-  while (read < from.size()) {
-    const ssize_t copied = ::copy_file_range(from.descriptor(), &read, to.descriptor(), &written,
-                                             from.size() - read, 0);
-    if (copied < 0) throw file_error(ErrorKind::output, "copy", from.path());
-    if (copied == 0)
-      throw Error(ErrorKind::output, "{} changed while the job ran", from.path().string());
-  }
+Error change_would_be_lost(const std::string& path) {
+  return {ErrorKind::output,
+          "cannot write {}: it changed while the job ran, and that change would be lost", path};
 }
 
 /// libhdf5 holds such a lock on a file that it writes, and what it wrote later would be lost.
@@ -61,62 +53,85 @@ class ContainerOutput final : public Output {
   }
 
   /// The job may read the arrays that stay. The mark keeps a second Output from the same file.
-  [[nodiscard]] std::vector<std::filesystem::path> targets() const override {
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const override {
     if (!effect_.keeps_anything) return {draft_.target()};
-    std::vector targets{draft_.target() / "its new arrays"};
+    std::vector paths{draft_.target() / "its new arrays"};
     for (const Variable& variable : variables_) {
-      targets.push_back(place_of(draft_.target(), variable.name));
+      paths.push_back(place_of(draft_.target(), variable.name));
     }
-    return targets;
+    return paths;
   }
 
+  [[nodiscard]] Target target(std::size_t /*array*/) const override { return {draft_.target()}; }
   [[nodiscard]] const Folder& folder() const override { return draft_.folder(); }
+  [[nodiscard]] bool takes_many_writers() const override { return false; }
+
+  [[nodiscard]] std::optional<Fingerprint> mark(const std::string& work_id) const override {
+    Index flat_bytes = 0;
+    for (const Variable& variable : variables_) {
+      if (variable.is_flat()) flat_bytes += variable.blueprint().least_bytes;
+    }
+    const std::optional<Fingerprint> own = draft_.mark(work_id, flat_bytes);
+    return own ? std::optional(fingerprint_of({*own, base().identity()})) : std::nullopt;
+  }
+  [[nodiscard]] Index bytes_held(const std::string& work_id) const override {
+    return draft_.bytes_held(work_id);
+  }
 
   std::vector<std::shared_ptr<Array>> create(const std::string& work_id) override {
-    file_ = draft_.create(work_id);
-    if (kept_bytes() > 0) {
-      copy_whole(*existing_, *file_);
-      check_names();
-    }
-    return writer_.emplace(file_, kept_bytes(), variables_).arrays();
+    const std::shared_ptr<File> file = draft_.create(work_id);
+    writer_.emplace(file, effect_.keeps_anything ? existing_ : nullptr, variables_,
+                    draft_.keep_ledger());
+    if (effect_.keeps_anything) check_names();
+    return writer_->arrays();
   }
 
-  void seal() override {
+  void checkpoint() override { draft_.checkpoint(); }
+
+  std::vector<Seal> seal() override {
     writer_->finish();
-    file_->sync();
+    Seal seal = draft_.seal();
+    seal.base = base().identity();
+    return {variables_.size(), seal};
   }
 
   void check_names() const override {
     const std::optional<FileStatus> now = folder().status(draft_.target().filename());
     if (!now && kept_bytes() == 0) return;
-    if (!now || !existing_ || Version(*now) != Version(existing_->status())) {
-      throw Error(ErrorKind::output,
-                  "cannot write {}: it changed while the job ran, and that change would be lost",
-                  path_);
-    }
+    if (!Version(now).has_data_of(base())) throw change_would_be_lost(path_);
     check_no_writer(*existing_);
-  }
-
-  void publish() override {
-    static std::mutex publishing;  // or two jobs could both find the file unchanged
-    const std::scoped_lock lock(publishing);
-    check_names();
-    draft_.publish();
   }
 
  private:
   [[nodiscard]] Index kept_bytes() const { return effect_.keeps_anything ? existing_->size() : 0; }
+  [[nodiscard]] Version base() const {
+    return existing_ ? Version(existing_->status()) : Version();
+  }
 
   std::string path_;
   std::vector<Variable> variables_;
   Draft draft_;
   std::shared_ptr<File> existing_;
   Effect effect_;
-  std::shared_ptr<File> file_;
   std::optional<Writer> writer_;
 };
 
+void publish(const Files& files, const OutputSpec& spec, const std::string& work_id,
+             const Seal& seal) {
+  static std::mutex publishing;  // or two jobs could both find the file unchanged
+  const std::scoped_lock lock(publishing);
+  const auto [folder, name] = files.locate_output(spec.path);
+  const std::optional<FileStatus> now = folder.status(name);
+  if (const Fingerprint found = Version(now).identity(); now && found != seal.own) {
+    if (found != seal.base) throw change_would_be_lost(spec.path);
+    check_no_writer(*folder.open(name, spec.path));
+  }
+  kDraftPublisher.publish(files, spec, work_id, seal);
+}
+
 }  // namespace
+
+const Publisher kPublisher{kDraftPublisher.finds, publish, kDraftPublisher.discard};
 
 std::unique_ptr<Output> plan_container(const Files& files, const std::vector<NewArray>& arrays,
                                        bool overwrite, Dialect dialect) {
@@ -131,8 +146,9 @@ FilePlan plan_single(const NewArray& array, Dialect dialect) {
   const std::vector<Variable> variables{{array, dialect}};
   rehearse(array.spec.path, nullptr, variables);
   return {.blueprint = variables.front().blueprint(),
-          .start = [variables](const std::shared_ptr<File>& file) {
-            const auto writer = std::make_shared<Writer>(file, 0, variables);
+          .start = [variables](const std::shared_ptr<File>& file,
+                               const std::shared_ptr<Ledger>& ledger) {
+            const auto writer = std::make_shared<Writer>(file, nullptr, variables, ledger);
             if (variables.front().is_flat()) writer->finish();
             return FileWriter{writer->arrays().front(), [writer] { writer->finish(); }};
           }};

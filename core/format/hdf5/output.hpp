@@ -13,4 +13,6 @@ std::unique_ptr<Output> plan_container(const Files& files, const std::vector<New
                                        bool overwrite, Dialect dialect);
 FilePlan plan_single(const NewArray& array, Dialect dialect);
 
+extern const Publisher kPublisher;
+
 }  // namespace headrace::hdf5

@@ -76,10 +76,16 @@ class Reader {
                             .metadata = std::move(metadata)},
             .files = reading->trail.file_ids(),
             .folders = reading->trail.places(),
-            .conclude = [reading, warnings, held = std::vector{file_, object.container->file()}] {
-              reading->trail.check_unchanged(held);
-              return warnings;
-            }};
+            .conclude =
+                [reading, warnings] {
+                  reading->trail.check_unchanged();
+                  return warnings;
+                },
+            .fingerprint =
+                [reading, as_opened = reading->trail.fingerprint()] {
+                  reading->trail.check_unchanged();
+                  return as_opened;
+                }};
   }
 
  private:

@@ -9,17 +9,13 @@ namespace fs = std::filesystem;
 
 constexpr int kMostLinksFollowed = 40;
 
-Error changed(const std::string& path) {
-  return {ErrorKind::input, "{} changed while the job ran", path};
-}
-
 }  // namespace
 
 std::shared_ptr<File> Trail::open(const fs::path& path) {
   std::shared_ptr<File> file = files_->open(path);
-  const Version version(file->status());
   const Lock lock;
-  if (versions_.try_emplace(path, version).first->second != version) throw changed(path);
+  const FileStatus& first = opened_.try_emplace(path, file->status()).first->second;
+  Version(file->status()).check_against(Version(first), path);
   return file;
 }
 
@@ -85,9 +81,16 @@ Object Trail::follow(const Object& group, const std::string& link, int& links_le
 std::vector<FileId> Trail::file_ids() const {
   const Lock lock;
   std::vector<FileId> ids;
-  ids.reserve(versions_.size());
-  for (const auto& [path, version] : versions_) ids.push_back(version.id);
+  ids.reserve(opened_.size());
+  for (const auto& [path, status] : opened_) ids.push_back(id_of(status));
   return ids;
+}
+
+Fingerprint Trail::fingerprint() const {
+  const Lock lock;
+  Version all;
+  for (const auto& [path, status] : opened_) all.include(path, Version(status));
+  return all.fingerprint();
 }
 
 std::vector<fs::path> Trail::places() const {
@@ -102,15 +105,14 @@ std::vector<fs::path> Trail::places() const {
   return places;
 }
 
-void Trail::check_unchanged(const std::vector<std::shared_ptr<File>>& held) const {
-  for (const auto& file : held) file->check_unchanged();
-  const Lock lock;
-  for (const auto& [path, version] : versions_) {
-    if (std::ranges::count(held, path, [](const auto& file) { return file->path().string(); }) > 0)
-      continue;
-    const std::optional<FileStatus> now = files_->status(path);
-    if (!now || Version(*now) != version) throw changed(path);
-  }
+void Trail::check_unchanged() const {
+  // A copy, so that no other job waits for the library meanwhile.
+  const auto opened = [this] {
+    const Lock lock;
+    return opened_;
+  }();
+  for (const auto& [path, status] : opened)
+    headrace::check_unchanged(*files_, path, Version(status));
 }
 
 }  // namespace headrace::hdf5

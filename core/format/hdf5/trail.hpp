@@ -9,25 +9,13 @@
 
 #include "core/format/files.hpp"
 #include "core/format/hdf5/container.hpp"
+#include "core/format/version.hpp"
 
 namespace headrace::hdf5 {
 
 /// A file or an object that is named, but is not there.
 struct Absent : Error {
   using Error::Error;
-};
-
-/// Differs once a file has been changed or replaced.
-struct Version {
-  FileId id;
-  Index size = 0;
-  std::pair<Index, Index> modified;
-
-  explicit Version(const FileStatus& status)
-      : id(id_of(status)),
-        size(status.st_size),
-        modified(status.st_mtim.tv_sec, status.st_mtim.tv_nsec) {}
-  bool operator==(const Version&) const = default;
 };
 
 /// An object's name as if its file were a folder, which is how a job claims it.
@@ -48,10 +36,10 @@ class Trail {
   Object find(const Object& group, const std::string& name);
 
   [[nodiscard]] std::vector<FileId> file_ids() const;
+  [[nodiscard]] Fingerprint fingerprint() const;
   /// The datasets that it has found, each as `place_of` gives it.
   [[nodiscard]] std::vector<std::filesystem::path> places() const;
-  /// Checks those `held` open through their descriptors, and the others by name.
-  void check_unchanged(const std::vector<std::shared_ptr<File>>& held) const;
+  void check_unchanged() const;
 
  private:
   Object walk(Object from, const std::string& name, int& links_left);
@@ -59,7 +47,7 @@ class Trail {
 
   const Files* files_;
   // Guarded by the Lock, and by each file's path.
-  std::map<std::string, Version> versions_;
+  std::map<std::string, FileStatus> opened_;
   std::map<std::string, std::set<std::string>> datasets_;
 };
 

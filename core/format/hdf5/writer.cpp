@@ -6,6 +6,8 @@
 #include "core/format/flat_array.hpp"
 #include "core/format/hdf5/hdf5.hpp"
 #include "core/format/hdf5/scale_editor.hpp"
+#include "core/format/hdf5/settling.hpp"
+#include "core/format/output.hpp"
 
 namespace headrace::hdf5 {
 namespace {
@@ -100,6 +102,17 @@ class Edit {
   ScaleEditor scales_;
 };
 
+Object rehearsal_of(const std::string& path, const std::shared_ptr<File>& existing) {
+  return Container::write(
+      path, {.file = existing, .size = existing ? existing->size() : 0, .is_rehearsal = true});
+}
+
+/// Of a dataset that is flat. It has no bytes otherwise.
+Extent values_of(const Object& dataset, const Variable& variable) {
+  const Index bytes = variable.is_flat() ? variable.blueprint().layout.bytes() : 0;
+  return {bytes > 0 ? dataset.check(static_cast<Index>(H5Dget_offset(*dataset))) : 0, bytes};
+}
+
 void check_apart(const std::string& path, const std::vector<Variable>& variables) {
   std::set<std::string> names;
   for (const Variable& variable : variables) {
@@ -120,8 +133,7 @@ Effect rehearse(const std::string& path, const std::shared_ptr<File>& existing,
                 const std::vector<Variable>& variables) {
   check_apart(path, variables);
   const Lock lock;
-  const Object root = Container::write(
-      path, {.file = existing, .size = existing ? existing->size() : 0, .is_rehearsal = true});
+  const Object root = rehearsal_of(path, existing);
   Edit edit(root, variables);
   Effect effect{edit.make_way()};
   if (existing) {
@@ -132,36 +144,57 @@ Effect rehearse(const std::string& path, const std::shared_ptr<File>& existing,
   return effect;
 }
 
-Writer::Writer(const std::shared_ptr<File>& file, Index kept_bytes,
-               const std::vector<Variable>& variables) {
-  const Lock lock;
-  const Object root = Container::write(file->path(), {.file = file, .size = kept_bytes});
-  container_ = root.container;
-  Edit edit(root, variables);
-  if (kept_bytes > 0) edit.make_way();
-  const std::vector<Object> datasets = edit.create();
-  root.check(H5Fflush(*root, H5F_SCOPE_LOCAL));  // which gives the file its length
+// What a crash leaves of the library's own structures cannot be trusted, so they are always made
+// anew, around the values.
+Writer::Writer(const std::shared_ptr<File>& file, const std::shared_ptr<File>& original,
+               const std::vector<Variable>& variables, const std::shared_ptr<Ledger>& ledger) {
+  std::vector<Object> datasets;
+  std::vector<Extent> values;  // one for each dataset, and then the chunks
+  {
+    const Lock lock;
+    const Object root = rehearsal_of(file->path(), original);
+    container_ = root.container;
+    Edit edit(root, variables);
+    if (original) edit.make_way();
+    datasets = edit.create();
+    root.check(H5Fflush(*root, H5F_SCOPE_LOCAL));  // which gives the file its length
+    std::ranges::transform(datasets, variables, std::back_inserter(values), values_of);
+  }
+  const auto earlier = ledger ? ledger->take_earlier() : std::vector<Ledger::Entry>();
+  for (const Ledger::Entry& entry : earlier) values.push_back({entry.offset, entry.bytes});
+  settle(container_->medium(), file, values);  // a long copy, which must not hold the lock
 
   for (std::size_t i = 0; i < datasets.size(); ++i) {
     const Chunking& chunking = variables[i].chunking;
+    auto& store = stores_.emplace_back();
     if (variables[i].is_flat()) {
-      const auto offset =
-          volume(chunking.shape) > 0 ? static_cast<Index>(H5Dget_offset(*datasets[i])) : 0;
-      root.check(offset);
-      arrays_.push_back(
-          flat_array(file, variables[i].blueprint().layout, offset, chunking.encoding.byte_order));
-    } else {
-      stores_.push_back(std::make_shared<IndexedChunks>(
-          datasets[i], variables[i].codecs(),
-          IndexedChunks::Settings{chunking.shape, chunking.chunks}));
-      arrays_.push_back(chunked_array(chunking, stores_.back(), true));
+      arrays_.push_back(flat_array(file, variables[i].blueprint().layout, values[i].offset,
+                                   chunking.encoding.byte_order));
+      continue;
     }
+    store =
+        std::make_shared<IndexedChunks>(datasets[i], variables[i].codecs(),
+                                        IndexedChunks::Settings{.extents = chunking.shape,
+                                                                .chunks = chunking.chunks,
+                                                                .ledger = ledger,
+                                                                .number = static_cast<Index>(i)});
+    arrays_.push_back(chunked_array(chunking, store, true));
+  }
+  for (const Ledger::Entry& entry : earlier) {
+    if (entry.array < 0 || entry.array >= std::ssize(stores_) || !stores_[entry.array]) {
+      throw Unusable(ErrorKind::output, "{} was begun with other arrays", file->path().string());
+    }
+    stores_[entry.array]->restore(entry);
   }
 }
 
 void Writer::finish() {
   const Lock lock;
-  for (const auto& store : stores_) store->release();
+  for (const auto& store : stores_) {
+    if (!store) continue;
+    store->check_complete();
+    store->release();
+  }
   container_->close();
 }
 

@@ -22,10 +22,11 @@ Effect rehearse(const std::string& path, const std::shared_ptr<File>& existing,
 /// Puts arrays in a file, in place of any that have their names.
 class Writer {
  public:
-  /// The first `kept_bytes` of the file are HDF5 already. With none, the values of flat arrays that
-  /// an earlier writer has left stay as they are.
-  Writer(const std::shared_ptr<File>& file, Index kept_bytes,
-         const std::vector<Variable>& variables);
+  /// The file becomes a copy of `original`, unless that is null. It keeps the values that an
+  /// earlier writer has left: all of flat arrays, and the chunks in the ledger, which may be null
+  /// too.
+  Writer(const std::shared_ptr<File>& file, const std::shared_ptr<File>& original,
+         const std::vector<Variable>& variables, const std::shared_ptr<Ledger>& ledger);
 
   [[nodiscard]] const std::vector<std::shared_ptr<Array>>& arrays() const { return arrays_; }
   /// After the last write. It may be called again.
@@ -34,7 +35,8 @@ class Writer {
  private:
   std::shared_ptr<Container> container_;
   std::vector<std::shared_ptr<Array>> arrays_;
-  std::vector<std::shared_ptr<IndexedChunks>> stores_;
+  std::vector<std::shared_ptr<IndexedChunks>>
+      stores_;  // by the array's number; null for a flat one
 };
 
 }  // namespace headrace::hdf5

@@ -52,6 +52,8 @@ class JoinedArray final : public Array {
 
   Input take_input() { return std::move(survey_.input); }
 
+  Fingerprint fingerprint() { return members_.fingerprint(); }
+
   std::vector<std::string> conclude() {
     cache_.close_all();
     std::vector<std::string> warnings = members_.conclude();
@@ -83,6 +85,7 @@ Input open_joined(const Files& files, const InputSpec& spec, std::vector<std::st
   Input input = array->take_input();
   input.array = array;
   input.conclude = [array] { return array->conclude(); };
+  input.fingerprint = [array] { return array->fingerprint(); };
   return input;
 }
 

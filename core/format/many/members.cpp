@@ -60,20 +60,55 @@ Members::Members(const Files& files, InputSpec spec, std::vector<std::string> pa
 
 Input Members::open(Index number) {
   Member& member = members_[number];
+  if (member.format != nullptr) {
+    Input input = reopen(number);
+    fingerprint_once(number, &input);
+    return input;
+  }
   InputSpec file = spec_;
   file.path = member.path;
   file.name = member.name;
-  if (member.format == nullptr) {
-    const Format& format = identify(*files_, file);
-    const Stamp stamp = stamp_of(file.path);
-    choose_array(*files_, format, file);
-    member = {file.path, file.name, &format, stamp};
-    return format.open(*files_, file);
+  const Format& format = identify(*files_, file);
+  const std::optional<FileStatus> status = files_->status(file.path);
+  choose_array(*files_, format, file);
+  Input input = format.open(*files_, file);
+  const bool is_store = status && S_ISDIR(status->st_mode);
+  member = {file.path, file.name, &format, Version(status), is_store || input.files.size() > 1};
+  if (!is_store) {
+    member.fingerprint = member.is_compound ? input.fingerprint() : member.version.fingerprint();
   }
+  return input;
+}
+
+Input Members::reopen(Index number) const {
   // Checked first, since a change explains whatever would go wrong in opening it. One that comes
   // later is found at the end.
   check_unchanged(number);
-  return member.format->open(*files_, file);
+  InputSpec file = spec_;
+  file.path = members_[number].path;
+  file.name = members_[number].name;
+  return members_[number].format->open(*files_, file);
+}
+
+Fingerprint Members::fingerprint_once(Index number, const Input* opened) {
+  std::optional<Fingerprint>& kept = members_[number].fingerprint;
+  std::unique_lock lock(mutex_);
+  if (kept) return *kept;
+  lock.unlock();
+  const Fingerprint found =
+      opened != nullptr ? opened->fingerprint() : reopen(number).fingerprint();
+  lock.lock();
+  if (kept.value_or(found) != found) throw changed(number);
+  kept = found;
+  return found;
+}
+
+Fingerprint Members::fingerprint() {
+  Fingerprint all = 0;
+  for (Index number = 0; number < count(); ++number) {
+    all = fingerprint_of({all, fingerprint_once(number, nullptr)});
+  }
+  return all;
 }
 
 void Members::close(Index number, const Input& input) {
@@ -86,8 +121,13 @@ void Members::close(Index number, const Input& input) {
   if (warnings_.size() > kMostQuoted) warnings_.erase(std::prev(warnings_.end()));
 }
 
-std::vector<std::string> Members::conclude() const {
-  for_each(0, [this](Index number) { check_unchanged(number); });
+std::vector<std::string> Members::conclude() {
+  for_each(0, [this](Index number) {
+    check_unchanged(number);
+    const Member& member = members_[number];
+    if (!member.is_compound || !member.fingerprint) return;
+    if (reopen(number).fingerprint() != member.fingerprint) throw changed(number);
+  });
   std::vector<std::string> all;
   for (const auto& [number, warnings] : warnings_) {
     all.insert(all.end(), warnings.begin(), warnings.end());
@@ -125,15 +165,8 @@ Error Members::changed(Index number) const {
   return {ErrorKind::input, "{} changed while the job ran", path(number)};
 }
 
-Members::Stamp Members::stamp_of(const std::string& path) const {
-  const FileStatus status = files_->status(path).value_or(FileStatus{});
-  // A folder's time also changes when a store gets another array.
-  if (S_ISDIR(status.st_mode)) return {id_of(status), 0, 0, 0};
-  return {id_of(status), status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-}
-
 void Members::check_unchanged(Index number) const {
-  if (stamp_of(path(number)) != members_[number].stamp) throw changed(number);
+  headrace::check_unchanged(*files_, path(number), members_[number].version);
 }
 
 }  // namespace headrace

@@ -5,7 +5,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "core/format/format.hpp"
@@ -33,32 +32,34 @@ class Members {
   /// Throws if it changed while it was open, and keeps its warnings.
   void close(Index number, const Input& input);
   /// Throws if any has changed. Gives the first few members' warnings, and a count of the others.
-  [[nodiscard]] std::vector<std::string> conclude() const;
+  [[nodiscard]] std::vector<std::string> conclude();
+  [[nodiscard]] Fingerprint fingerprint();
 
   /// On all cores. Of several errors, it throws that of the lowest number.
   void for_each(Index first, const std::function<void(Index)>& visit) const;
   [[nodiscard]] Error changed(Index number) const;
 
  private:
-  /// Identity, size and time of modification.
-  using Stamp = std::tuple<FileId, Index, Index, Index>;
-
   struct Member {
     std::string path;
     std::optional<std::string> name;
     const Format* format = nullptr;  // until it is first opened
-    Stamp stamp;
+    Version version;
+    bool is_compound = false;  // a store, or a file that names others, so `version` is not all
+    std::optional<Fingerprint> fingerprint;  // of a store, only once it is needed
     bool has_warned = false;
   };
 
-  [[nodiscard]] Stamp stamp_of(const std::string& path) const;
+  [[nodiscard]] Input reopen(Index number) const;
+  /// The first that is asked for stays.
+  Fingerprint fingerprint_once(Index number, const Input* opened);
   void check_unchanged(Index number) const;
 
   const Files* files_;
   InputSpec spec_;
   std::string title_;
   std::vector<Member> members_;
-  std::mutex mutex_;
+  std::mutex mutex_;                                    // guards the members' fingerprints too
   std::map<Index, std::vector<std::string>> warnings_;  // of the first few that have any
 };
 

@@ -4,6 +4,7 @@
 
 #include "core/format/many/glob.hpp"
 #include "core/format/many/series_array.hpp"
+#include "core/format/tree.hpp"
 
 namespace headrace {
 namespace {
@@ -28,23 +29,36 @@ class SeriesOutput final : public Output {
   [[nodiscard]] std::vector<Blueprint> blueprints() const override {
     return {{series_layout(plan_.blueprint.layout, count_), count_ * plan_.blueprint.least_bytes}};
   }
-  [[nodiscard]] std::vector<std::filesystem::path> targets() const override {
-    return draft_->targets();
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const override {
+    return draft_->paths();
   }
+  [[nodiscard]] Target target(std::size_t /*array*/) const override { return draft_->target(); }
   [[nodiscard]] const Folder& folder() const override { return draft_->folder(); }
   [[nodiscard]] std::vector<std::string> warnings() const override { return draft_->warnings(); }
+  [[nodiscard]] bool takes_many_writers() const override {
+    return !stays_open(plan_.blueprint.layout, count_);
+  }
+
+  [[nodiscard]] std::optional<Fingerprint> mark(const std::string& work_id) const override {
+    const std::optional<Folder> hidden = draft_->find_hidden(work_id);
+    return hidden ? std::optional(Version(hidden->status(".")).identity()) : std::nullopt;
+  }
+  [[nodiscard]] Index bytes_held(const std::string& work_id) const override {
+    const std::optional<Folder> hidden = draft_->find_hidden(work_id);
+    return hidden ? bytes_held_in(*hidden) : 0;
+  }
 
   std::vector<std::shared_ptr<Array>> create(const std::string& work_id) override {
     draft_->begin(work_id);
     array_ = std::make_shared<SeriesArray>(plan_, count_, draft_);
     return {array_};
   }
-  void seal() override {
+  void checkpoint() override { draft_->checkpoint(); }
+  std::vector<Seal> seal() override {
     array_->finish();
-    draft_->sync();
+    return {draft_->seal()};
   }
   void check_names() const override { draft_->check_names(); }
-  void publish() override { draft_->publish(); }
 
  private:
   FilePlan plan_;

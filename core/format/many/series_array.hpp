@@ -11,14 +11,18 @@
 
 namespace headrace {
 
+/// Whether such members are not flat, and so few that they may all be open until the end, which
+/// lets them be larger than a tile.
+bool stays_open(const Layout& member, Index count);
+
 /// The layout of `count` files of this one, along a new first axis.
 Layout series_layout(const Layout& member, Index count);
 
 /// Writes each index of its first axis to a file of its own. A flat member may be closed and opened
-/// again at any time. Any other stays open from its first chunk to its last.
+/// again at any time. One of many others is written by one tile, and counts only once it is whole.
 class SeriesArray final : public Array {
  public:
-  SeriesArray(FilePlan plan, Index count, std::shared_ptr<const SeriesDraft> draft);
+  SeriesArray(FilePlan plan, Index count, std::shared_ptr<SeriesDraft> draft);
 
   [[nodiscard]] const Layout& layout() const override { return layout_; }
   void read(const Box& box, std::byte* to, const Strides& strides,
@@ -45,7 +49,8 @@ class SeriesArray final : public Array {
 
   FilePlan plan_;
   Layout layout_;
-  std::shared_ptr<const SeriesDraft> draft_;
+  std::shared_ptr<SeriesDraft> draft_;
+  bool stays_open_;
   std::mutex counting_;
   MemberCache<Member> cache_;
 };

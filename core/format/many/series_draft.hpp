@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/format/files.hpp"
+#include "core/format/format.hpp"
 #include "core/format/many/name_pattern.hpp"
 
 namespace headrace {
@@ -20,10 +20,12 @@ class SeriesDraft {
 
   /// The series' own, or until that is made, the one above it.
   [[nodiscard]] const Folder& folder() const { return folder_; }
-  [[nodiscard]] std::vector<std::filesystem::path> targets() const;
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const;
+  [[nodiscard]] Target target() const;
   /// Of files that a longer series has left, which a glob would take for part of this one.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
+  [[nodiscard]] std::optional<Folder> find_hidden(const std::string& work_id) const;
   /// Makes the folders, or joins those that work of this id has made.
   void begin(const std::string& work_id);
   /// Makes or joins a member's file.
@@ -31,11 +33,13 @@ class SeriesDraft {
   /// Makes a file that no other worker touches, and that is the member only once it is `adopt`ed.
   [[nodiscard]] std::shared_ptr<File> attempt(Index number) const;
   void adopt(Index number) const;
+  /// For a shared file that chunks are appended to. Only before the first checkpoint.
+  [[nodiscard]] std::shared_ptr<Ledger> keep_ledger(Index number);
 
+  void checkpoint() const;
   /// Throws unless every member is there.
-  void sync() const;
+  [[nodiscard]] Seal seal() const;
   void check_names() const;
-  void publish() const;
 
  private:
   [[nodiscard]] std::filesystem::path shown(Index number) const;
@@ -51,11 +55,11 @@ class SeriesDraft {
   std::optional<std::string> missing_;  // the series' folder, until it is made
   Folder folder_;
   std::optional<Folder> hidden_;
+  std::vector<std::shared_ptr<Ledger>> ledgers_;
   unsigned token_;  // tells this worker's attempts from those of others
 };
 
-/// Removes the hidden folder, and the series' own if this work made it and nothing else is there.
-void discard_series(const Files& files, const std::filesystem::path& path,
-                    const std::string& work_id);
+/// Discarding also removes the series' folder, if this work made it and nothing else is there.
+extern const Publisher kSeriesPublisher;
 
 }  // namespace headrace

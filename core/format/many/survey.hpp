@@ -14,7 +14,7 @@ struct Survey {
   bool is_stacked = false;    // so that the members lack `axis`
   std::vector<Index> starts;  // of each member along it, and then the array's extent
   Layout layout;
-  Input input;  // all but its `array` and `conclude`
+  Input input;  // all but its `array` and its functions
   std::vector<std::string> warnings;
 
   [[nodiscard]] Index extent_of(Index number) const { return starts[number + 1] - starts[number]; }

@@ -123,13 +123,8 @@ Input open_tiff(const Files& files, const InputSpec& spec) {
     fill = fill_of(no_data, description.dtype, spec.path);
   }
 
-  Input input = input_in(contents->file(), stack_array(contents, std::move(stack), std::move(fill)),
-                         std::move(description));
-  input.conclude = [file = contents->file(), warnings] {
-    file->check_unchanged();
-    return warnings;
-  };
-  return input;
+  return input_in(files, contents->file(), stack_array(contents, std::move(stack), std::move(fill)),
+                  std::move(description), std::move(warnings));
 }
 
 }  // namespace headrace::tiff

@@ -4,15 +4,13 @@
 
 #include "core/format/dense.hpp"
 #include "core/format/dropped_attribute.hpp"
+#include "core/format/python_json.hpp"
 #include "core/format/tiff/attributes.hpp"
 #include "core/format/tiff/flavours.hpp"
 #include "core/format/tiff/hyperstack.hpp"
-#include "core/format/zarr/json.hpp"
 
 namespace headrace::tiff {
 namespace {
-
-using zarr::Json;
 
 constexpr std::string_view kOldStart = "shape=(";
 
@@ -31,8 +29,7 @@ Json parse(const std::string& path, const std::string& description) {
     text.erase(text.find_last_not_of(",)") + 1);
     text = fmt::format(R"({{"shape": [{}]}})", text.substr(kOldStart.size()));
   }
-  return zarr::about("the description in " + path,
-                     [&] { return zarr::quoted(zarr::parse_json(text)); });
+  return about("the description in " + path, [&] { return quoted(parse_json(text)); });
 }
 
 template <class Item>

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/format/flat_array.hpp"
+#include "core/format/ledger.hpp"
 #include "core/format/tiff/directory_writing.hpp"
 #include "core/format/tiff/samples.hpp"
 
@@ -17,7 +18,8 @@ Index flat_end(const Design& design) {
   return design.data_offset + (design.pages * design.form.geometry.stored_bytes());
 }
 
-FileWriter start_flat(const DesignPointer& design, const std::shared_ptr<File>& file) {
+FileWriter start_flat(const DesignPointer& design, const std::shared_ptr<File>& file,
+                      const std::shared_ptr<Ledger>& /*ledger*/) {
   const auto extent_of = [design](Index page, Index strip) {
     const Index page_bytes = design->form.geometry.stored_bytes();
     const Index before = strip * design->piece_bytes();
@@ -50,11 +52,22 @@ struct Needs {
 /// Appends strips or tiles in the order in which they are ready.
 class Store final : public ChunkStore {
  public:
-  Store(DesignPointer design, std::shared_ptr<File> file)
+  Store(DesignPointer design, std::shared_ptr<File> file, std::shared_ptr<Ledger> ledger)
       : design_(std::move(design)),
         file_(std::move(file)),
+        ledger_(std::move(ledger)),
         extents_(design_->pages * design_->piece_count()),
-        end_(design_->data_offset) {}
+        end_(design_->data_offset) {
+    const auto earlier = ledger_ ? ledger_->take_earlier() : std::vector<Ledger::Entry>();
+    if (earlier.empty()) file_->clear();
+    for (const auto& [array, chunk, offset, bytes] : earlier) {
+      if (chunk < 0 || chunk >= std::ssize(extents_)) {
+        throw Unusable(ErrorKind::output, "{} was begun in another shape", file_->path().string());
+      }
+      extents_[chunk] = {offset, bytes};
+      end_ = std::max<Index>(end_, offset + bytes);
+    }
+  }
 
   [[nodiscard]] Index workspace_bytes() const override { return Needs(*design_).workspace_bytes(); }
   std::unique_ptr<Access> access(Workspace workspace) override {
@@ -65,7 +78,8 @@ class Store final : public ChunkStore {
     write_directories(*file_, *design_, end_, [&](Index page, Index piece) {
       const Extent& extent = extents_[(page * design_->piece_count()) + piece];
       if (extent.bytes > 0) return extent;
-      throw Error(ErrorKind::internal, "piece {} of page {} was not written", piece, page);
+      throw Error(ErrorKind::output, "{} was not written whole: it lacks piece {} of page {}",
+                  file_->path().string(), piece, page);
     });
   }
 
@@ -117,25 +131,31 @@ class Store final : public ChunkStore {
     const ConstBytes bytes =
         encode(chunk, geometry.tile ? piece[row] : std::min(piece[row], rows_left), workspace);
 
-    const Extent extent{end_.fetch_add(std::ssize(bytes)), std::ssize(bytes)};
+    const Index number = (design_->placement.page_of(index) * design_->piece_count()) +
+                         geometry.piece_number(piece, within);
+    // A piece that comes again keeps its place.
+    Extent& extent = extents_[number];
+    if (extent.bytes != std::ssize(bytes)) {
+      extent = {end_.fetch_add(std::ssize(bytes)), std::ssize(bytes)};
+    }
     if (!design_->is_bigtiff && extent.offset + extent.bytes > UINT32_MAX) {
       throw Error(ErrorKind::output, "{} passes 4 GiB, which needs bigtiff",
                   file_->path().string());
     }
     file_->write_data(extent.offset, bytes);
-    extents_[(design_->placement.page_of(index) * design_->piece_count()) +
-             geometry.piece_number(piece, within)] = extent;
+    if (ledger_) ledger_->add({0, number, extent.offset, extent.bytes});
   }
 
   DesignPointer design_;
   std::shared_ptr<File> file_;
+  std::shared_ptr<Ledger> ledger_;  // may be null
   std::vector<Extent> extents_;
   std::atomic<Index> end_;
 };
 
-FileWriter start_pieces(const DesignPointer& design, const std::shared_ptr<File>& file) {
-  file->clear();
-  const auto store = std::make_shared<Store>(design, file);
+FileWriter start_pieces(const DesignPointer& design, const std::shared_ptr<File>& file,
+                        const std::shared_ptr<Ledger>& ledger) {
+  const auto store = std::make_shared<Store>(design, file, ledger);
   return {chunked_array(design->chunking(), store, true), [store] { store->finish(); }};
 }
 

@@ -74,6 +74,16 @@ Json dimension_names(const Metadata& metadata, const Shape& shape, bool all_need
   return names;
 }
 
+/// TensorStore opens no array in which two axes have one name.
+Json made_unique(Json names) {
+  for (Axis axis = names.size(); axis-- > 1;) {
+    while (names[axis].is_string() && std::count(names.begin(), names.end(), names[axis]) > 1) {
+      names[axis] = fmt::format("{}_{}", names[axis].get<std::string>(), axis);
+    }
+  }
+  return names;
+}
+
 void store_fill(StoredMetadata& stored, DType dtype, int version, bool for_xarray) {
   const Json& stated = member(stored.attributes, kFillValue);
   stored.fill = element_in(stated.is_array() && stated.size() == 1 ? stated[0] : stated, dtype);
@@ -117,6 +127,10 @@ Metadata parse_metadata(const Json& document, const Json& attributes, int versio
       !member(document, "fill_value").is_null()) {
     metadata.attributes.push_back(fill_attribute(json_of(chunking.fill, dtype), dtype));
   }
+  if (std::ranges::count(metadata.attributes, kFillValue, &Attribute::name) == 0 &&
+      !member(document, "fill_value").is_null()) {
+    metadata.background = chunking.fill;
+  }
   return metadata;
 }
 
@@ -128,8 +142,13 @@ StoredMetadata stored_metadata(const Metadata& metadata, DType dtype, const Shap
   }
   const bool has_names = in_group || !metadata.dimension_names.empty();
   store_fill(stored, dtype, version, has_names);
+  // In version 2, xarray would take it for a mark of missing data.
+  if (!stored.fill && std::ssize(metadata.background) == size_of(dtype) &&
+      (version == 3 || !has_names)) {
+    stored.fill = metadata.background;
+  }
   if (has_names && version == 3)
-    stored.dimension_names = dimension_names(metadata, shape, in_group);
+    stored.dimension_names = made_unique(dimension_names(metadata, shape, in_group));
   if (has_names && version == 2) {
     stored.attributes.emplace(kDimensions, dimension_names(metadata, shape, true));
   }

@@ -9,9 +9,11 @@ namespace fs = std::filesystem;
 
 constexpr const char* kInline = "consolidated_metadata";
 
+const char* file_of_copy(int version) { return version == 2 ? kConsolidatedFile : kNodeFile; }
+
 /// The file that holds the copy, if there is one.
 std::optional<Document> read_consolidated(const Files& files, const Folder& group, int version) {
-  auto document = read_document(files, group, version == 2 ? kConsolidatedFile : kNodeFile);
+  auto document = read_document(files, group, file_of_copy(version));
   if (!document) return std::nullopt;
   const Json& copy = version == 2 ? document->json : member(document->json, kInline);
   if (copy.is_null()) return std::nullopt;
@@ -26,34 +28,25 @@ std::string key_of(const fs::path& node, const std::string& file, int version) {
   return version == 2 ? node / file : node;
 }
 
-void add_group(const Files& files, const fs::path& group, const fs::path& between, int version,
-               Json& entries) {
-  const Folder folder = files.open_folder(group / between);
-  for (const char* name :
-       version == 2 ? std::vector{kGroupFile, kAttributesFile} : std::vector{kNodeFile}) {
+/// Gives the files of metadata that a node has, by their keys in the copy.
+Documents documents_of(const Files& files, const fs::path& group, const fs::path& node,
+                       int version) {
+  const Folder folder = files.open_folder(group / node);
+  Documents documents;
+  for (const char* name : version == 2 ? std::vector{kArrayFile, kGroupFile, kAttributesFile}
+                                       : std::vector{kNodeFile}) {
     std::optional<Document> document = read_document(files, folder, name);
-    if (!document) continue;
-    // The list is flat: what lies below a group has entries of its own.
-    if (version == 3) {
-      document->json[kInline] = {
-          {"kind", "inline"}, {"must_understand", false}, {"metadata", Json::object()}};
-    }
-    entries.emplace(key_of(between, name, version), std::move(document->json));
+    if (document) documents[key_of(node, name, version)] = std::move(document->json);
   }
+  return documents;
 }
 
 void replace(const Files& files, const Document& document, const std::string& work_id) {
-  try {
-    Draft draft(files, document.path, true);
-    const std::shared_ptr<File> file = draft.create(work_id);
-    file->clear();
-    write_document(*file, document.json);
-    file->sync();
-    draft.publish();
-  } catch (const Error&) {
-    discard_draft(files, document.path, work_id);
-    throw;
-  }
+  Draft draft(files, document.path, true);
+  const std::shared_ptr<File> file = draft.create(work_id);
+  file->clear();
+  write_document(*file, document.json);
+  draft.publish(draft.seal());
 }
 
 }  // namespace
@@ -66,19 +59,31 @@ void check_consolidated(const Files& files, const fs::path& group, int version) 
 }
 
 void update_consolidated(const Files& files, const fs::path& group, int version,
-                         const fs::path& array, const Documents& documents,
-                         const std::string& work_id) {
+                         const fs::path& array, const std::string& work_id) {
   const Folder folder = files.open_folder(group);
   const Descriptor lock = folder.lock();
   std::optional<Document> document = read_consolidated(files, folder, version);
   if (!document) return;
   Json& entries = (version == 2 ? document->json : document->json[kInline])["metadata"];
   const fs::path path = array.lexically_relative(group);
-  for (const auto& [file, json] : documents) entries[key_of(path, file, version)] = json;
+  for (auto& [key, json] : documents_of(files, group, path, version))
+    entries[key] = std::move(json);
   for (fs::path between = path.parent_path(); !between.empty(); between = between.parent_path()) {
-    add_group(files, group, between, version, entries);
+    for (auto& [key, json] : documents_of(files, group, between, version)) {
+      // The list is flat: what lies below a group has entries of its own.
+      if (version == 3) {
+        json[kInline] = {
+            {"kind", "inline"}, {"must_understand", false}, {"metadata", Json::object()}};
+      }
+      entries.emplace(key, std::move(json));
+    }
   }
   replace(files, *document, work_id);
+}
+
+void discard_consolidated(const Files& files, const fs::path& group, int version,
+                          const std::string& work_id) {
+  kDraftPublisher.discard(files, {group / file_of_copy(version)}, work_id);
 }
 
 }  // namespace headrace::zarr

@@ -13,7 +13,9 @@ void check_consolidated(const Files& files, const std::filesystem::path& group, 
 
 /// Adds or replaces an array below the group, and adds the groups between, if there is such a copy.
 void update_consolidated(const Files& files, const std::filesystem::path& group, int version,
-                         const std::filesystem::path& array, const Documents& documents,
-                         const std::string& work_id);
+                         const std::filesystem::path& array, const std::string& work_id);
+/// Removes what an update that was cut short has left.
+void discard_consolidated(const Files& files, const std::filesystem::path& group, int version,
+                          const std::string& work_id);
 
 }  // namespace headrace::zarr

@@ -75,6 +75,16 @@ Chunking chunking_of(const NewArray& array, int version) {
   return chunking;
 }
 
+void check_names_differ(const OutputSpec& spec) {
+  const auto names = spec.dimension_names.value_or(std::vector<std::string>());
+  for (const std::string& name : names) {
+    if (name.empty() || std::ranges::count(names, name) == 1) continue;
+    throw Error(ErrorKind::invalid,
+                "{}: dimension_names has '{}' twice, which TensorStore cannot open", spec.path,
+                name);
+  }
+}
+
 Json extension(const char* name, const Json& settings) {
   return {{"name", name}, {"configuration", settings}};
 }
@@ -156,6 +166,7 @@ Design design_of(const NewArray& array, int version, bool in_group) {
   if (version == 2 && array.dtype == DType::bfloat16 && array.spec.byte_order == "big") {
     throw Error(ErrorKind::invalid, "{}: big-endian bfloat16 needs zarr_format 3", array.spec.path);
   }
+  if (version == 3) check_names_differ(array.spec);
   const StoredMetadata metadata =
       stored_metadata(array.metadata, array.dtype, array.shape, version, in_group);
   Chunking chunking = chunking_of(array, version);

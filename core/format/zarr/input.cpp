@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/format/container.hpp"
@@ -50,15 +51,6 @@ FileDescription description_of(const Scheme& scheme, int version, Metadata metad
           .metadata = std::move(metadata)};
 }
 
-/// The chunks of an array that is removed or replaced would look merely missing.
-void check_unchanged(const Files& files, const fs::path& path, const FileStatus& before) {
-  const std::optional<FileStatus> now = files.status(path);
-  if (!now || id_of(*now) != id_of(before) || now->st_mtim.tv_sec != before.st_mtim.tv_sec ||
-      now->st_mtim.tv_nsec != before.st_mtim.tv_nsec) {
-    throw Error(ErrorKind::input, "{} changed while the job ran", path.parent_path().string());
-  }
-}
-
 Input open_node(const Files& files, Folder folder, const Node& node, const std::string& shown,
                 const InputSpec& spec) {
   const auto& [path, status, document] = node.document;
@@ -72,15 +64,33 @@ Input open_node(const Files& files, Folder folder, const Node& node, const std::
   });
 
   const fs::path place = folder.path();
+  // By the job's own spelling, which may have a link that is made to lead elsewhere.
+  std::map<fs::path, Version> documents{{shown / path.filename(), Version(status)}};
+  if (separate) documents[fs::path(shown) / kAttributesFile] = Version(separate->status);
+  // The chunks of an array that is removed or replaced would look merely missing.
+  const auto check_documents = [&files, documents, shown] {
+    Version all;
+    for (const auto& [file, version] : documents) {
+      Version(files.status(file)).check_against(version, shown);
+      all.include(file.filename().native(), version);
+    }
+    return all.fingerprint();
+  };
   const auto reader =
       std::make_shared<Reader>(files, std::move(folder), scheme, shown, spec.missing);
   return {.array = reader->array(),
           .description = description_of(scheme, node.version, std::move(metadata)),
           .folders = {place},
-          .conclude = [&files, reader, file = path, before = status] {
-            check_unchanged(files, file, before);
-            return reader->warnings();
-          }};
+          .conclude =
+              [reader, check_documents] {
+                check_documents();
+                reader->watch().check_unchanged();
+                return reader->warnings();
+              },
+          .fingerprint =
+              [reader, check_documents] {
+                return fingerprint_of({check_documents(), reader->watch().fingerprint()});
+              }};
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
 #include "core/format/zarr/output.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
+#include "core/format/draft.hpp"
+#include "core/format/tree.hpp"
 #include "core/format/zarr/design.hpp"
 #include "core/format/zarr/site.hpp"
 #include "core/format/zarr/writer.hpp"
@@ -28,20 +29,6 @@ std::optional<int> stated_version(const std::vector<NewArray>& arrays) {
     version = stated;
   }
   return version;
-}
-
-/// A sync of the whole file system also waits for what every other program has written.
-constexpr Index kMostSyncedSingly = 32;
-
-void sync_each(const Folder& folder) {
-  for (const std::string& name : folder.names()) {
-    if (const std::optional<Folder> inner = folder.enter(name)) {
-      sync_each(*inner);
-    } else {
-      folder.open(name, folder.path() / name)->sync();
-    }
-  }
-  folder.sync();
 }
 
 class StoreOutput final : public Output {
@@ -69,17 +56,40 @@ class StoreOutput final : public Output {
     return all;
   }
 
-  [[nodiscard]] std::vector<std::filesystem::path> targets() const override {
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const override {
     std::vector<std::filesystem::path> all;
     all.reserve(members_.size());
     for (const Member& member : members_) all.push_back(member.site.target());
     return all;
   }
 
+  [[nodiscard]] Target target(std::size_t array) const override {
+    return {members_[array].site.target()};
+  }
   [[nodiscard]] const Folder& folder() const override { return *folder_; }
+  [[nodiscard]] bool takes_many_writers() const override { return true; }
+
+  [[nodiscard]] std::optional<Fingerprint> mark(const std::string& work_id) const override {
+    Fingerprint all = 0;
+    for (const Member& member : members_) {
+      const std::optional<Folder> draft = member.site.draft(work_id);
+      if (!draft) return std::nullopt;
+      all = fingerprint_of({all, Version(draft->status(".")).identity()});
+    }
+    return all;
+  }
+
+  [[nodiscard]] Index bytes_held(const std::string& work_id) const override {
+    Index bytes = 0;
+    for (const Member& member : members_) {
+      if (const auto draft = member.site.draft(work_id)) bytes += bytes_held_in(*draft);
+    }
+    return bytes;
+  }
 
   std::vector<std::shared_ptr<Array>> create(const std::string& work_id) override {
     work_id_ = work_id;
+    was_begun_ = mark(work_id).has_value();
     std::vector<std::shared_ptr<Array>> arrays;
     for (auto& [site, version, design, writer] : members_) {
       Folder folder = site.create(work_id, version);
@@ -92,27 +102,27 @@ class StoreOutput final : public Output {
     return arrays;
   }
 
-  void seal() override {
-    std::set<dev_t> synced;
+  void checkpoint() override {
+    for (const Member& member : members_) {
+      member.site.sync(work_id_, member.design.scheme.file_count());
+    }
+  }
+
+  std::vector<Seal> seal() override {
+    checkpoint();
+    std::vector<Seal> seals;
     for (const Member& member : members_) {
       member.writer->check_complete();
-      const Folder folder = member.site.hidden_folder(work_id_);
-      if (member.design.scheme.file_count() <= kMostSyncedSingly) {
-        sync_each(folder);
-      } else if (synced.insert(folder.file_system()).second) {
-        folder.sync_file_system();
-      }
+      const std::optional<Folder> draft = member.site.draft(work_id_);
+      if (!draft) throw draft_is_lost(member.site.path());
+      if (was_begun_) check_has_all_files(member, *draft);
+      seals.push_back({.own = identity_of(*draft), .replaces = overwrite_});
     }
+    return seals;
   }
 
   void check_names() const override {
     for (const Member& member : members_) member.site.check(member.version, overwrite_);
-  }
-
-  void publish() override {
-    for (const Member& member : members_) {
-      member.site.publish(work_id_, member.version, member.design.documents, overwrite_);
-    }
   }
 
  private:
@@ -123,11 +133,21 @@ class StoreOutput final : public Output {
     std::shared_ptr<Writer> writer;
   };
 
+  /// Whatever cleans up old files may have taken some, and they would read as the fill value.
+  static void check_has_all_files(const Member& member, const Folder& draft) {
+    Index missing = member.design.scheme.file_count() + std::ssize(member.design.documents);
+    for_each_file(draft, [&](const FileStatus& /*file*/) { --missing; });
+    if (missing <= 0) return;
+    throw Error(ErrorKind::output, "{} was not written whole: it lacks {} of its files",
+                member.site.path().string(), missing);
+  }
+
   const Files* files_;
   bool overwrite_;
   std::vector<Member> members_;
   std::optional<Folder> folder_;
   std::string work_id_;
+  bool was_begun_ = false;  // by another process
 };
 
 }  // namespace
@@ -137,8 +157,12 @@ std::unique_ptr<Output> plan_arrays(const Files& files, std::vector<NewArray> ar
   return std::make_unique<StoreOutput>(files, std::move(arrays), overwrite);
 }
 
-void discard_array(const Files& files, const OutputSpec& spec, const std::string& work_id) {
-  Site(files, spec).discard(work_id);
-}
+const Publisher kPublisher{
+    .finds = [](const Files& files, const OutputSpec& spec, const std::string& work_id,
+                const Seal& seal) { return Site(files, spec).finds(work_id, seal); },
+    .publish = [](const Files& files, const OutputSpec& spec, const std::string& work_id,
+                  const Seal& seal) { Site(files, spec).publish(work_id, seal); },
+    .discard = [](const Files& files, const OutputSpec& spec,
+                  const std::string& work_id) { Site(files, spec).discard(work_id); }};
 
 }  // namespace headrace::zarr

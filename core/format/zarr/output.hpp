@@ -6,6 +6,7 @@ namespace headrace::zarr {
 
 std::unique_ptr<Output> plan_arrays(const Files& files, std::vector<NewArray> arrays,
                                     bool overwrite);
-void discard_array(const Files& files, const OutputSpec& spec, const std::string& work_id);
+
+extern const Publisher kPublisher;
 
 }  // namespace headrace::zarr

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/array/box_copy.hpp"
-#include "core/array/cells.hpp"
 #include "core/array/strided_copy.hpp"
 #include "core/format/flat_array.hpp"
 
@@ -24,43 +23,25 @@ class PlainChunks final : public Array {
 
   void read(const Box& box, std::byte* to, const Strides& strides,
             Workspace workspace) const override {
-    for_each_chunk(box, strides, [&](Array* chunk, const Box& within, Index at) {
-      if (chunk != nullptr) {
-        chunk->read(within, to + at, strides, workspace);
+    for_each_chunk(chunking_.chunks, box, strides, [&](const ChunkPart& part) {
+      std::byte* const place = to + (part.offset * size_);
+      if (const std::shared_ptr<Array> chunk = opened(part.index)) {
+        chunk->read(part.within, place, strides, workspace);
       } else {
-        const BoxCopy spread(shape_of(within), strides, Strides(box.size(), 0), size_);
-        spread(to + at, chunking_.fill.data(), strided_copy);
+        const BoxCopy spread(shape_of(part.within), strides, Strides(box.size(), 0), size_);
+        spread(place, chunking_.fill.data(), strided_copy);
       }
     });
   }
 
   void write(const Box& box, const std::byte* from, const Strides& strides,
              Workspace workspace) override {
-    for_each_chunk(box, strides, [&](Array* chunk, const Box& within, Index at) {
-      chunk->write(within, from + at, strides, workspace);
+    for_each_chunk(chunking_.chunks, box, strides, [&](const ChunkPart& part) {
+      opened(part.index)->write(part.within, from + (part.offset * size_), strides, workspace);
     });
   }
 
  private:
-  void for_each_chunk(const Box& box, const Strides& strides, const auto& visit) const {
-    if (volume(shape_of(box)) == 0) return;
-    const Shape& chunks = chunking_.chunks;
-    Shape cut = chunks;
-    for (Axis axis = 0; axis < box.size(); ++axis) {
-      if (box[axis].step >= cut[axis]) cut[axis] = 1;  // each index has its chunk to itself
-    }
-    const Cells cells(box, cut, c_order(box.size()), 1);
-    for (Index number = 0; number < cells.count(); ++number) {
-      BoxPart cell = cells[number];
-      ChunkIndex index;
-      for (Axis axis = 0; axis < box.size(); ++axis) {
-        index.push_back(cell.box[axis].start / chunks[axis]);
-        cell.box[axis].start %= chunks[axis];
-      }
-      visit(opened(index).get(), cell.box, cell.offset(strides) * size_);
-    }
-  }
-
   /// Neighbouring blocks cross the same chunks, so a few stay open.
   [[nodiscard]] std::shared_ptr<Array> opened(const ChunkIndex& index) const {
     constexpr std::size_t kMostOpen = 32;

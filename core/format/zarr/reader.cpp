@@ -50,7 +50,9 @@ class Reader::Cursor final : public Access {
   /// What holds the element, below `depth` levels of shards.
   std::optional<Stored> piece_at(const Shape& position, std::size_t depth) {
     if (depth == 0) {
-      const std::shared_ptr<File> file = files_.find(scheme_->key_of(position));
+      const std::string key = scheme_->key_of(position);
+      const std::shared_ptr<File> file = files_.find(key);
+      reader_->watch_.note(key, file.get());
       return file ? std::optional(Stored{file, 0, file->size()}) : std::nullopt;
     }
     ShardReader& shard = shards_[depth - 1];
@@ -75,7 +77,8 @@ Reader::Reader(const Files& files, Folder folder, Scheme scheme, const std::stri
     : files_(&files),
       folder_(std::move(folder)),
       scheme_(std::move(scheme)),
-      missing_(scheme_, shown, missing) {}
+      missing_(scheme_, shown, missing),
+      watch_(files, folder_, scheme_, shown) {}
 
 std::shared_ptr<Array> Reader::array() {
   const auto self = shared_from_this();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/format/files.hpp"
+#include "core/format/zarr/chunk_watch.hpp"
 #include "core/format/zarr/missing_chunks.hpp"
 #include "core/format/zarr/shard_reader.hpp"
 
@@ -19,6 +20,7 @@ class Reader final : public ChunkStore, public std::enable_shared_from_this<Read
 
   [[nodiscard]] std::shared_ptr<Array> array();
   [[nodiscard]] std::vector<std::string> warnings() const { return missing_.warnings(); }
+  [[nodiscard]] ChunkWatch& watch() { return watch_; }
 
   [[nodiscard]] Index workspace_bytes() const override;
   std::unique_ptr<Access> access(Workspace workspace) override;
@@ -30,6 +32,7 @@ class Reader final : public ChunkStore, public std::enable_shared_from_this<Read
   Folder folder_;
   Scheme scheme_;
   MissingChunks missing_;
+  ChunkWatch watch_;
   CheckedIndexes checked_;
 };
 

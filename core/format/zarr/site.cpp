@@ -11,6 +11,7 @@
 
 #include "core/format/draft.hpp"
 #include "core/format/many/name_pattern.hpp"
+#include "core/format/tree.hpp"
 #include "core/format/zarr/consolidated.hpp"
 
 namespace headrace::zarr {
@@ -55,7 +56,15 @@ std::optional<Node> group_by_chance(const Files& files, const fs::path& path) {
   }
 }
 
+int version_of(const Folder& array) { return array.status(kNodeFile) ? 3 : 2; }
+
 }  // namespace
+
+Fingerprint identity_of(const Folder& array) {
+  const char* document = version_of(array) == 3 ? kNodeFile : kArrayFile;
+  return fingerprint_of(
+      {Version(array.status(".")).identity(), Version(array.status(document)).identity()});
+}
 
 Site::Site(const Files& files, const OutputSpec& spec) : files_(&files) {
   const Location store = files.locate_output(spec.path);
@@ -154,43 +163,78 @@ Folder Site::create(const std::string& work_id, int version) const {
     write_document(*folder.create(group_file(step), DEFFILEMODE, steps_[step]),
                    group_document(version).second);
   }
-  // An array that was private stays so when it is replaced.
-  const std::optional<FileStatus> existing = files_->status(path());
+  const Location target = std::move(reachable().back());
   return folder.create_folder(kArrayFolder,
-                              existing ? (existing->st_mode & ACCESSPERMS) | S_IRWXU : ACCESSPERMS);
+                              target.folder.mode_to_replace(target.name, ACCESSPERMS));
 }
 
 Folder Site::hidden_folder(const std::string& work_id) const {
   const auto [outer, name] = hidden(work_id);
   std::optional<Folder> folder = outer.enter(name);
-  if (!folder) throw file_error(ErrorKind::output, "write", path());
+  if (!folder) throw draft_is_lost(path());
   return std::move(*folder);
 }
 
-void Site::publish(const std::string& work_id, int version, const Documents& documents,
-                   bool overwrite) const {
+std::optional<Folder> Site::draft(const std::string& work_id) const {
+  const auto [outer, name] = hidden(work_id);
+  const std::optional<Folder> folder = outer.enter(name);
+  return folder ? folder->enter(kArrayFolder) : std::nullopt;
+}
+
+void Site::sync(const std::string& work_id, Index file_count) const {
+  sync_tree(hidden(work_id).folder, hidden_folder(work_id), file_count);
+}
+
+bool Site::is_published(const Seal& seal) const {
+  const Location last = std::move(reachable().back());
+  const std::optional<Folder> array = last.folder.enter(last.name);
+  return array && identity_of(*array) == seal.own;
+}
+
+bool Site::finds(const std::string& work_id, const Seal& seal) const {
+  if (is_published(seal)) return true;
+  const std::optional<Folder> array = draft(work_id);
+  return array && identity_of(*array) == seal.own;
+}
+
+void Site::move_into_place(const std::string& work_id, const Seal& seal) const {
+  const std::optional<Folder> array = draft(work_id);
+  if (!array || identity_of(*array) != seal.own) throw draft_is_lost(path());
+  const int version = version_of(*array);
+  check(version, seal.replaces);
   const Folder folder = hidden_folder(work_id);
   for (std::size_t step = 0; step + 1 < steps_.size(); ++step) {
     if (node_at(*files_, steps_[step], path())) continue;
     const auto [outer, name] = files_->locate_output(steps_[step]);
     const Folder group = outer.create_folder(name, ACCESSPERMS);
+    outer.sync();  // or the file could be lost with it
     // Another job may have been quicker.
     std::ignore = folder.move(group_file(step), group, group_document(version).first, false);
     group.sync();
-    outer.sync();
   }
   const auto [outer, name] = files_->locate_output(path());
-  if (!folder.move_folder(kArrayFolder, outer, name, overwrite)) throw already_exists(path());
-  outer.sync();
+  if (!folder.move_folder(kArrayFolder, outer, name, seal.replaces)) throw already_exists(path());
+}
+
+void Site::publish(const std::string& work_id, const Seal& seal) const {
+  // After an exchange, the hidden folder holds the array that was replaced.
+  if (!is_published(seal)) move_into_place(work_id, seal);
+  files_->locate_output(path()).folder.sync();
+  const int version = version_of(files_->open_folder(path()));
   for (const Group& group : groups()) {
-    update_consolidated(*files_, group.path, version, path(), documents, work_id);
+    update_consolidated(*files_, group.path, version, path(), work_id);
   }
-  discard(work_id);
+  const auto [folder, name] = hidden(work_id);
+  folder.remove(name);
 }
 
 void Site::discard(const std::string& work_id) const {
   const auto [folder, name] = hidden(work_id);
+  if (!folder.status(name)) return;
   folder.remove(name);
+  for (const Group& group : groups()) {
+    discard_consolidated(*files_, group.path, group.node.version, work_id);
+  }
 }
 
 }  // namespace headrace::zarr

@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "core/format/files.hpp"
-#include "core/format/spec.hpp"
+#include "core/format/output.hpp"
 #include "core/format/zarr/node.hpp"
 
 namespace headrace::zarr {
+
+/// Tells the folder of a new array from any other, wherever it is moved.
+Fingerprint identity_of(const Folder& array);
 
 /// Where a new array goes, and the groups above it. Each call looks at them as they are then, since
 /// other jobs may be adding to the same store.
@@ -31,10 +34,14 @@ class Site {
   /// Makes or joins the hidden folder of this work, with the metadata of any groups to come, and
   /// returns the array's folder in it.
   [[nodiscard]] Folder create(const std::string& work_id, int version) const;
-  [[nodiscard]] Folder hidden_folder(const std::string& work_id) const;
+  /// That array's folder, if it is there.
+  [[nodiscard]] std::optional<Folder> draft(const std::string& work_id) const;
+  void sync(const std::string& work_id, Index file_count) const;
+
+  // As a Publisher does.
+  [[nodiscard]] bool finds(const std::string& work_id, const Seal& seal) const;
   /// Makes the missing groups, moves the array into place, and removes the hidden folder.
-  void publish(const std::string& work_id, int version, const Documents& documents,
-               bool overwrite) const;
+  void publish(const std::string& work_id, const Seal& seal) const;
   void discard(const std::string& work_id) const;
 
  private:
@@ -48,7 +55,10 @@ class Site {
   /// The steps up to the first that does not exist.
   [[nodiscard]] std::vector<Location> reachable() const;
   [[nodiscard]] Location hidden(const std::string& work_id) const;
+  [[nodiscard]] Folder hidden_folder(const std::string& work_id) const;
+  [[nodiscard]] bool is_published(const Seal& seal) const;
   void check_target(bool overwrite) const;
+  void move_into_place(const std::string& work_id, const Seal& seal) const;
 
   const Files* files_;
   std::vector<std::filesystem::path> steps_;  // the store, each group below it, and the array

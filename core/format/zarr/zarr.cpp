@@ -18,7 +18,7 @@ Format zarr_format() {
           .open = zarr::open_array,
           .list = zarr::list_arrays,
           .plan_output = zarr::plan_arrays,
-          .discard = zarr::discard_array};
+          .publisher = &zarr::kPublisher};
 }
 
 std::optional<std::filesystem::path> zarr_store_of(const std::filesystem::path& path) {

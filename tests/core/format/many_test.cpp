@@ -107,9 +107,8 @@ class SeriesTest : public Sandbox {
     auto array = planned->create("job").front();
     return {std::move(planned), std::move(array)};
   }
-  [[nodiscard]] auto publish(const Started& series) const {
-    series.output->seal();
-    series.output->publish();
+  [[nodiscard]] auto publish(const Started& series, const OutputSpec& spec) const {
+    publish_output(files, spec, "job", series.output->seal().front());
     return values_of(*open_input(files, {root / "out/*"}).array);
   }
 };
@@ -119,7 +118,7 @@ TEST_F(SeriesTest, WorkersShareFlatMembers) {
   fill(*start(spec).array, {{0, 2}, {0, 1}, {0, 2}}, {1, 2, 5, 6});
   const Started last = start(spec);
   fill(*last.array, {{0, 2}, {1, 1}, {0, 2}}, {3, 4, 7, 8});
-  EXPECT_THAT(publish(last), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+  EXPECT_THAT(publish(last, spec), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
   EXPECT_THAT(names_in(root / "out"), ElementsAre("0.npy", "1.npy"));
 }
 
@@ -132,7 +131,7 @@ TEST_F(SeriesTest, CompressedMembersSurviveRepeatsAndOtherWorkers) {
   fill(*last.array, first_row, {1, 2, 5, 6});
   fill(*last.array, {{0, 2}, {1, 1}, {0, 2}}, {3, 4, 7, 8});
   fill(*last.array, first_row, {1, 2, 5, 6});
-  EXPECT_THAT(publish(last), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+  EXPECT_THAT(publish(last, spec), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
 }
 
 TEST_F(SeriesTest, ACompressedMemberThatLacksAChunkIsNeverPublished) {

@@ -30,11 +30,13 @@ class OutputTest : public Sandbox {
     auto array = planned->create(id).front();
     return {std::move(planned), std::move(array)};
   }
+  void publish(const Started& made, const OutputSpec& target) const {
+    publish_output(files, target, "job", made.output->seal().front());
+  }
   void write(const OutputSpec& target, bool overwrite = false) const {
     const Started made = start(target, overwrite);
     fill(*made.array, whole_box(shape), {1, 2, 3, 4, 5, 6});
-    made.output->seal();
-    made.output->publish();
+    publish(made, target);
   }
   [[nodiscard]] auto checking(const OutputSpec& target, bool overwrite = false) const {
     return [=, this] {
@@ -64,7 +66,7 @@ TEST_F(OutputTest, IsHiddenUntilPublishedAndSharedByItsId) {
   const Started second = start(spec);
   fill(*second.array, {{1, 1}, {0, 3}}, {4, 5, 6});
   EXPECT_THAT(names_in(root), ElementsAre(StartsWith(".")));
-  second.output->publish();
+  publish(second, spec);
   EXPECT_THAT(names_in(root), ElementsAre("out.npy"));
   EXPECT_THAT(read_back(spec.path), ElementsAre(1, 2, 3, 4, 5, 6));
 }
@@ -83,7 +85,7 @@ TEST_F(OutputTest, DiscardingTouchesOnlyThatWork) {
 TEST_F(OutputTest, NeverReplacesAFileThatAppearedMeanwhile) {
   const Started late = start(spec);
   put(spec.path, "first");
-  EXPECT_THAT([&] { late.output->publish(); }, fails(output, spec.path, "exists"));
+  EXPECT_THAT([&] { publish(late, spec); }, fails(output, spec.path, "exists"));
   EXPECT_EQ(contents(spec.path), "first");
 }
 
@@ -92,7 +94,7 @@ TEST_F(OutputTest, OverwritesThroughALinkAndKeepsAFilePrivate) {
   put(root / "real", "old");
   fs::permissions(root / "real", owner_only);
   fs::create_symlink("real", spec.path);
-  EXPECT_THAT(start(spec, true).output->targets(), ElementsAre(root / "real"));
+  EXPECT_THAT(start(spec, true).output->paths(), ElementsAre(root / "real"));
   const FileId old = id_of(files.open(spec.path)->status());
 
   write(spec, true);
