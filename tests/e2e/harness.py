@@ -154,7 +154,7 @@ class Client:
             line = self._lines.readline()
         except ConnectionResetError:
             return None
-        return json.loads(line) if line else None
+        return json.loads(line) if line.endswith(b"\n") else None
 
     def send(self, method: str, **params: Any) -> int:
         """Makes a call without waiting, and returns its id for `result`."""
@@ -166,7 +166,8 @@ class Client:
     def result(self, call_id: int) -> Any:
         while call_id not in self._answers:
             message = self.receive()
-            assert message is not None, "the connection closed before the answer"
+            if message is None:
+                raise ConnectionError("the connection closed before the answer")
             if "id" in message:
                 self._answers[message["id"]] = message
             else:
@@ -213,12 +214,13 @@ class Daemon:
         folder: Path,
         *flags: Argument,
         roots: Sequence[Path] | None = None,
+        state: Path | None = None,
         config: Json | None = None,
         env: Mapping[str, str] | None = None,
         programs: Path | None = None,
     ) -> None:
         """`roots` is `[folder]` unless given. `config` is what the config file holds."""
-        self.state = folder / "state"
+        self.state = state or folder / "state"
         self.log = folder / "daemon.log"
         self.config_file = folder / "daemon.yaml"
         self.env = dict(env or {})
