@@ -30,5 +30,5 @@ WORKDIR /data
 VOLUME /var/lib/headrace
 EXPOSE 7411 9411
 ENTRYPOINT ["headrace"]
-CMD ["serve", "--listen", "0.0.0.0:7411", "--http", "0.0.0.0:9411", \
+CMD ["serve", "--listen", "0.0.0.0:7411", "--allow-plaintext", "--http", "0.0.0.0:9411", \
      "--state", "/var/lib/headrace", "--root", "/data"]

@@ -56,6 +56,12 @@ std::string result_line(const Json& id, Json result) {
   return answer_line(id, "result", std::move(result));
 }
 
+std::string result_line_of_text(const Json& id, std::string result) {
+  result.insert(0, R"({"jsonrpc":"2.0","id":)" + to_text(id) + R"(,"result":)");
+  result += "}\n";
+  return result;
+}
+
 std::string error_line(const Json& id, const Failure& failure, std::optional<ErrorCode> code) {
   const ErrorCode by_kind =
       failure.kind == kind::kInvalid ? ErrorCode::invalid_params : ErrorCode::failed;

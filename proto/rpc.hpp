@@ -41,6 +41,8 @@ Answer answer_from(Json message);
 // Each line ends in a newline.
 std::string request_line(const Request& request);
 std::string result_line(const Json& id, Json result);
+/// With a result that is already one line of JSON.
+std::string result_line_of_text(const Json& id, std::string result);
 /// Without a `code`, it follows from the failure's kind.
 std::string error_line(const Json& id, const Failure& failure,
                        std::optional<ErrorCode> code = std::nullopt);

@@ -11,6 +11,7 @@
 #include "proto/failure.hpp"
 #include "proto/scalar.hpp"
 #include "proto/text.hpp"
+#include "proto/tree_builder.hpp"
 
 namespace headrace::proto::rules {
 namespace {
@@ -156,12 +157,12 @@ Rule list_of(Rule element) {
 Rule mapping_of(Rule entry) {
   return [entry = std::move(entry)](const Json& value) {
     if (!value.is_object()) refuse("a mapping from names", value);
-    Json mapping = Json::object();
+    Entries entries;
     for (const auto& [name, item] : value.items()) {
       apply_under(name, text, name);
-      mapping[name] = apply_under(name, entry, item);
+      entries.emplace_back(name, apply_under(name, entry, item));
     }
-    return mapping;
+    return mapping_from(std::move(entries));
   };
 }
 

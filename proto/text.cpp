@@ -87,6 +87,12 @@ bool is_control(char32_t character) {
   return character < 0x20 || (character >= 0x7F && character < 0xA0);
 }
 
+/// Unicode's own line breaks, and the marks that turn text around.
+bool moves_text(char32_t character) {
+  return (character >= 0x2028 && character <= 0x202E) ||
+         (character >= 0x2066 && character <= 0x2069);
+}
+
 }  // namespace
 
 bool is_utf8(std::string_view text) {
@@ -101,7 +107,9 @@ std::string printable(std::string_view text) {
   while (!text.empty()) {
     const std::string_view before = text;
     const std::optional<char32_t> character = take_character(text);
-    if (character && !is_control(*character)) {
+    if (character && moves_text(*character)) {
+      shown += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(*character));
+    } else if (character && !is_control(*character)) {
       shown += before.substr(0, before.size() - text.size());
     } else {
       const std::uint32_t code = character.value_or(static_cast<unsigned char>(before.front()));

@@ -1,6 +1,7 @@
 #include "proto/tree_builder.hpp"
 
 #include <cstddef>
+#include <iterator>
 #include <utility>
 
 namespace headrace::proto {
@@ -56,16 +57,16 @@ void TreeBuilder::open(Json container) {
   if (levels_.size() == kMaxNesting) {
     throw Failure(kind::kInvalid, "the nesting is past the limit of {} levels", kMaxNesting);
   }
-  levels_.push_back({std::move(container), std::nullopt});
+  levels_.push_back({.container = std::move(container)});
 }
 
 void TreeBuilder::key(std::string name) {
   Level& level = levels_.back();
-  if (level.container.size() == kMaxEntries) {
+  if (level.entries.size() == kMaxEntries) {
     throw Failure(kind::kInvalid, "a mapping is past the limit of {} entries", kMaxEntries);
   }
   level.key = std::move(name);
-  if (!tree_.repeated_key && level.container.contains(*level.key)) {
+  if (!level.names.insert(*level.key).second && !tree_.repeated_key) {
     tree_.repeated_key = Failure(kind::kInvalid, "the key '{}' is repeated", *level.key);
     tree_.repeated_key->place.keys = keys().value_or(std::vector<std::string>{});
   }
@@ -74,7 +75,9 @@ void TreeBuilder::key(std::string name) {
 void TreeBuilder::add(Json value) { store(std::move(value)); }
 
 const Json& TreeBuilder::close() {
-  Json container = std::move(levels_.back().container);
+  Level& level = levels_.back();
+  Json container = std::move(level.container);
+  if (container.is_object()) container = mapping_from(std::move(level.entries));
   levels_.pop_back();
   return store(std::move(container));
 }
@@ -95,9 +98,14 @@ std::optional<std::vector<std::string>> TreeBuilder::keys() const {
 Json& TreeBuilder::store(Json value) {
   if (levels_.empty()) return tree_.value = std::move(value);
   Level& level = levels_.back();
-  const std::optional<std::string> name = std::exchange(level.key, std::nullopt);
-  if (name) return level.container[*name] = std::move(value);
+  std::optional<std::string> name = std::exchange(level.key, std::nullopt);
+  if (name) return level.entries.emplace_back(std::move(*name), std::move(value)).second;
   return level.container.emplace_back(std::move(value));
+}
+
+Json mapping_from(Entries entries) {
+  return Json::object_t(std::make_move_iterator(entries.begin()),
+                        std::make_move_iterator(entries.end()));
 }
 
 Tree parse_json(std::string_view text, Comments comments) {

@@ -2,14 +2,22 @@
 
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "proto/failure.hpp"
 #include "proto/json.hpp"
 
 namespace headrace::proto {
+
+using Entries = std::vector<std::pair<std::string, Json>>;
+
+/// Takes linear time. Adding entries one by one searches the mapping for each, and copies all of it
+/// whenever it grows.
+Json mapping_from(Entries entries);
 
 struct Tree {
   Json value;
@@ -37,6 +45,8 @@ class TreeBuilder {
   struct Level {
     Json container;
     std::optional<std::string> key;
+    Entries entries;  // of a mapping, until it closes
+    std::set<std::string> names;
   };
 
   Json& store(Json value);

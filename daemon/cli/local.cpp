@@ -14,7 +14,6 @@
 #include "daemon/cli/render.hpp"
 #include "daemon/jobs/job_run.hpp"
 #include "daemon/jobs/supervisor.hpp"
-#include "daemon/server/daemon.hpp"
 #include "proto/job.hpp"
 #include "proto/settings.hpp"
 
@@ -193,18 +192,6 @@ Exit info(const Arguments& arguments) {
   const proto::Answer answer = worker.ask("describe", {{"file", file}});
   if (answer.failure) throw Failure(*answer.failure);
   arguments.json ? print_json(answer.result) : print(render_file(answer.result));
-  return Exit::done;
-}
-
-Exit serve(const Arguments& arguments) {
-  Json settings = arguments.config ? server::read_config(*arguments.config) : Json::object();
-  settings.update(checked_flags(arguments, server::config_keys(fs::current_path())));
-  if (!arguments.roots.empty()) {
-    settings["roots"] = rules::list_of(rules::path(fs::current_path()))(arguments.roots);
-  }
-  server::serve(server::Config::from(settings), [&](const Json& announcement) {
-    if (arguments.json) print_json(announcement);
-  });
   return Exit::done;
 }
 

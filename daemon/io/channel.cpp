@@ -1,62 +1,112 @@
 #include "daemon/io/channel.hpp"
 
-#include <boost/asio/generic/stream_protocol.hpp>
-#include <boost/asio/read_until.hpp>
+#include <algorithm>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/write.hpp>
-#include <string>
 
-#include "daemon/io/coroutine.hpp"
+#include "daemon/io/stream.hpp"
 
 namespace headrace::io {
 namespace {
 
-using Socket = asio::generic::stream_protocol::socket;
+using Clock = asio::steady_timer::clock_type;
 
-constexpr std::size_t kCongestedBytes = std::size_t{256} << 10;
-constexpr std::size_t kReadBytes = std::size_t{64} << 10;
-constexpr std::chrono::seconds kLinger{10};
+constexpr std::size_t kSmallestRead = 2048;  // all that an idle connection holds
+constexpr std::size_t kLargestRead = std::size_t{64} << 10;
+constexpr int kLinesInATurn = 8;
+
+/// What has been read, and not yet taken as lines.
+class Inbox {
+ public:
+  /// The next line with its newline, or nothing if that has not come.
+  std::string_view take_line() {
+    const std::size_t newline = text_.find('\n', searched_);
+    searched_ = newline == std::string::npos ? text_.size() : newline + 1;
+    if (newline == std::string::npos) return {};
+    const std::size_t first = std::exchange(taken_, searched_);
+    return std::string_view(text_).substr(first, taken_ - first);
+  }
+  [[nodiscard]] std::string_view rest() const { return std::string_view(text_).substr(taken_); }
+
+  /// For a read, after `take_line` has given nothing.
+  asio::mutable_buffer make_room() {
+    text_.erase(0, std::exchange(taken_, 0));
+    searched_ = text_.size();
+    const std::size_t room = std::clamp(searched_, kSmallestRead, kLargestRead);
+    text_.resize(searched_ + room);
+    if (searched_ == 0 && text_.capacity() > 2 * room) text_.shrink_to_fit();
+    return {text_.data() + searched_, room};
+  }
+  void keep(std::size_t bytes_read) { text_.resize(searched_ + bytes_read); }
+
+ private:
+  std::string text_;
+  std::size_t taken_ = 0;
+  std::size_t searched_ = 0;
+};
 
 }  // namespace
 
-/// Shared by the handle and three tasks. The socket closes when the last of them has gone.
+/// Shared by the handle and three tasks.
 struct Channel::State {
-  State(asio::io_context& context, Descriptor descriptor, std::size_t limit, Handlers callbacks)
-      // The protocol matters only to calls that open or name a socket.
-      : socket(context, asio::generic::stream_protocol(AF_UNSPEC, 0), descriptor.release()),
-        changed(context, asio::steady_timer::time_point::max()),
+  State(std::shared_ptr<Stream> opened, std::size_t limit, Handlers callbacks)
+      : stream(std::move(opened)),
+        changed(stream->socket().get_executor(), Clock::time_point::max()),
         max_line(limit),
         handlers(std::move(callbacks)) {}
 
-  [[nodiscard]] bool congested() const { return outbox.size() + in_flight > kCongestedBytes; }
-
-  Task wait_for_change() {
-    error_code woken;
-    co_await changed.async_wait(noting(woken));
-  }
+  auto wait_for_change() { return changed.async_wait(noting(ignored)); }
   void announce_change() { changed.cancel(); }
 
-  static Task read(std::shared_ptr<State> self) {
-    std::string inbox;
+  asio::awaitable<End> deliver_lines() {
+    std::optional<std::string> reason = co_await stream->open();
+    if (reason) {
+      fault = std::move(*reason);
+      co_return End::not_opened;
+    }
+    Inbox inbox;
     error_code error;
-    while (!error && !self->closed) {
-      const std::size_t length = co_await asio::async_read_until(
-          self->socket, asio::dynamic_buffer(inbox, self->max_line + 1), '\n', noting(error));
-      // The last line may lack its newline.
-      const std::size_t taken = error == asio::error::eof ? inbox.size() : length;
-      if (taken > 0 && !self->closed) self->handlers.on_line({inbox.data(), taken});
-      inbox.erase(0, taken);
-      while (self->congested() && !self->closed) co_await self->wait_for_change();
+    for (int in_a_row = 0; !closed && !error;) {
+      if (paused) {
+        co_await wait_for_change();
+        continue;
+      }
+      const std::string_view line = inbox.take_line();
+      if ((line.empty() ? inbox.rest().size() : line.size() - 1) > max_line) {
+        co_return End::line_too_long;
+      }
+      if (line.empty()) {
+        in_a_row = 0;
+        const std::size_t bytes = co_await stream->read(inbox.make_room(), error);
+        inbox.keep(bytes);
+      } else {
+        handlers.on_line(line);
+        if (++in_a_row % kLinesInATurn != 0) continue;
+        co_await asio::post(changed.get_executor(), asio::use_awaitable);
+      }
     }
-    if (!self->closed) {
-      self->handlers.on_end(error == asio::error::not_found ? End::line_too_long : End::hung_up);
+    // The last line may lack its newline.
+    if (!closed && error == asio::error::eof && !inbox.rest().empty()) {
+      handlers.on_line(inbox.rest());
     }
+    co_return End::hung_up;
+  }
+
+  static Task read(std::shared_ptr<State> self) {
+    const End end = co_await self->deliver_lines();
+    if (!self->closed) self->handlers.on_end(end);
+
     // Closing over unread input resets the connection, which may lose our last words.
-    inbox = std::string(kReadBytes, '\0');
-    do {
-      co_await self->socket.async_read_some(asio::buffer(inbox), noting(error));
-    } while (!error);
-    self->task_done();
+    Socket& socket = self->stream->socket();
+    std::string discarded(kSmallestRead, '\0');
+    error_code error;
+    while (!error) co_await socket.async_read_some(asio::buffer(discarded), noting(error));
+    self->reading = false;
+    self->announce_change();
+
+    // A peer that has stopped sending may still be listening, until the connection is reset.
+    co_await socket.async_wait(Socket::wait_error, noting(error));
+    self->release();
   }
 
   static Task write(std::shared_ptr<State> self) {
@@ -68,68 +118,92 @@ struct Channel::State {
       }
       const std::string batch = std::exchange(self->outbox, {});
       self->in_flight = batch.size();
-      co_await asio::async_write(self->socket, asio::buffer(batch), noting(error));
+      co_await self->stream->write(asio::buffer(batch), error);
       self->in_flight = 0;
-      self->announce_change();
+      if (error) self->outbox.clear();
+      self->writable = !error;
+      if (!self->closed) self->handlers.on_sent();
     }
+    if (!error) co_await self->stream->finish();
     self->writable = false;
-    self->outbox.clear();
-    error = self->socket.shutdown(Socket::shutdown_send, error);
-    self->task_done();
+    self->announce_change();
   }
 
   /// Cuts off a peer that is still sending, or not reading, long after the channel was closed.
   static Task linger(std::shared_ptr<State> self) {
-    while (self->tasks > 0 && !self->closed) co_await self->wait_for_change();
-    asio::steady_timer::time_point deadline = asio::steady_timer::clock_type::now() + kLinger;
-    self->changed.expires_at(deadline);
-    while (self->tasks > 0 && asio::steady_timer::clock_type::now() < deadline) {
+    while (!self->closed ||
+           ((self->reading || self->writable) && Clock::now() < self->changed.expiry())) {
       co_await self->wait_for_change();
     }
-    error_code ignored;
-    ignored = self->socket.close(ignored);
+    // One turn more, in which the writer can hand over what fits in the socket.
+    co_await asio::post(self->changed.get_executor(), asio::use_awaitable);
+    self->release();
   }
 
-  void task_done() {
-    --tasks;
+  void release() {
+    closed = true;
+    ignored = stream->socket().close(ignored);
     announce_change();
+    if (const auto on_gone = std::exchange(handlers.on_gone, {})) on_gone();
   }
 
-  Socket socket;
-  asio::steady_timer changed;  // stands in for a condition variable
+  std::shared_ptr<Stream> stream;
+  asio::steady_timer changed;  // stands in for a condition variable, and expires with the linger
   std::size_t max_line;
   Handlers handlers;
   std::string outbox;
+  std::string fault;
   std::size_t in_flight = 0;
-  int tasks = 2;  // `read` and `write`
+  error_code ignored;
+  bool paused = false;
+  bool reading = true;
   bool writable = true;
   bool closed = false;
 };
 
-Channel::Channel(EventLoop& loop, Descriptor socket, std::size_t max_line, Handlers handlers)
-    : state_(std::make_shared<State>(loop.context(), std::move(socket), max_line,
-                                     std::move(handlers))) {
+Channel::Channel(EventLoop& loop, Descriptor socket, std::size_t max_line, Handlers handlers,
+                 std::optional<Tls> tls)
+    : Channel(loop,
+              std::make_shared<Stream>(adopt(loop.context(), std::move(socket)), std::move(tls)),
+              max_line, std::move(handlers)) {}
+
+Channel::Channel(EventLoop& loop, std::shared_ptr<Stream> stream, std::size_t max_line,
+                 Handlers handlers)
+    : state_(std::make_shared<State>(std::move(stream), max_line, std::move(handlers))) {
   for (const auto task : {State::read, State::write, State::linger}) {
     spawn(loop.context(), task(state_));
   }
 }
 
-Channel::~Channel() { close(); }
+Channel::~Channel() {
+  state_->handlers.on_gone = nullptr;
+  close();
+}
 
 void Channel::set_max_line(std::size_t bytes) { state_->max_line = bytes; }
 
-void Channel::send(std::string_view line) {
+void Channel::set_paused(bool paused) {
+  if (std::exchange(state_->paused, paused) && !paused) state_->announce_change();
+}
+
+void Channel::send(std::string text) {
   if (state_->closed || !state_->writable) return;
-  state_->outbox += line;
+  if (!state_->outbox.empty()) {
+    state_->outbox += text;
+    return;
+  }
+  state_->outbox = std::move(text);
   state_->announce_change();
 }
 
-bool Channel::congested() const { return state_->congested(); }
+std::size_t Channel::unsent() const { return state_->outbox.size() + state_->in_flight; }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): cancelling a timer's waits never fails.
-void Channel::close() noexcept {
+const std::string& Channel::fault() const { return state_->fault; }
+
+// NOLINTNEXTLINE(bugprone-exception-escape): moving a timer never fails.
+void Channel::close(std::chrono::milliseconds linger) noexcept {
   state_->closed = true;
-  state_->announce_change();
+  state_->changed.expires_at(std::min(state_->changed.expiry(), Clock::now() + linger));
 }
 
 }  // namespace headrace::io

@@ -4,9 +4,6 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
-#include <string>
-
-#include "daemon/io/descriptor.hpp"
 
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
@@ -16,11 +13,6 @@ namespace headrace::io {
 
 /// Keeps a callback registered: once it is reset or destroyed, the callback is not called again.
 using Subscription = std::shared_ptr<void>;
-
-struct Listener {
-  std::string address;  // as bound, so with the port that 0 became
-  Subscription accepting;
-};
 
 /// The program's one thread. Every callback runs within `run_until`, so nothing needs a lock.
 /// It must outlive whatever is made from it.
@@ -40,11 +32,6 @@ class EventLoop {
   [[nodiscard]] Subscription after(std::chrono::milliseconds delay, std::function<void()> action);
   [[nodiscard]] Subscription on_signals(std::initializer_list<int> signals,
                                         std::function<void()> action);
-
-  // An address is HOST:PORT. Both throw Failure.
-  [[nodiscard]] Listener listen(const std::string& address, std::function<void(Descriptor)> accept);
-  /// Blocks.
-  [[nodiscard]] Descriptor connect(const std::string& address);
 
   [[nodiscard]] boost::asio::io_context& context() { return *context_; }
 

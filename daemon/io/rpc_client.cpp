@@ -11,9 +11,16 @@ constexpr std::size_t kMaxAnswerBytes = std::size_t{1} << 30;
 
 RpcClient::RpcClient(EventLoop& loop, Descriptor socket, Handlers handlers)
     : handlers_(std::move(handlers)),
-      channel_(loop, std::move(socket), kMaxAnswerBytes,
-               {.on_line = [this](std::string_view line) { receive(line); },
-                .on_end = [this](Channel::End) { end(); }}) {}
+      channel_(loop, std::move(socket), kMaxAnswerBytes, channel_handlers()) {}
+
+RpcClient::RpcClient(EventLoop& loop, std::shared_ptr<Stream> stream, Handlers handlers)
+    : handlers_(std::move(handlers)),
+      channel_(loop, std::move(stream), kMaxAnswerBytes, channel_handlers()) {}
+
+Channel::Handlers RpcClient::channel_handlers() {
+  return {.on_line = [this](std::string_view line) { receive(line); },
+          .on_end = [this](Channel::End) { end(); }};
+}
 
 void RpcClient::call(std::string method, proto::Json params, Reply reply) {
   unanswered_.emplace(++last_id_, std::move(reply));

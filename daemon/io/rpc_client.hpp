@@ -24,6 +24,7 @@ class RpcClient {
 
   /// A handler or a reply may destroy the client.
   RpcClient(EventLoop& loop, Descriptor socket, Handlers handlers);
+  RpcClient(EventLoop& loop, std::shared_ptr<Stream> stream, Handlers handlers);
 
   void call(std::string method, proto::Json params, Reply reply);
   /// Nothing more is heard.
@@ -33,6 +34,7 @@ class RpcClient {
   [[nodiscard]] std::vector<Reply> take_unanswered();
 
  private:
+  Channel::Handlers channel_handlers();
   void receive(std::string_view line);
   void end();
 

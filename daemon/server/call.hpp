@@ -2,34 +2,40 @@
 
 #include <memory>
 #include <optional>
-#include <utility>
+#include <string>
 
-#include "daemon/io/channel.hpp"
+#include "daemon/io/event_loop.hpp"
 #include "proto/rpc.hpp"
 
 namespace headrace::server {
 
-/// A client's call, to be answered now or later. It keeps the connection open, since a client such
-/// as `nc` shuts its own side as soon as it has sent the last line.
+class Connection;
+
+/// A client's call, to be answered now or later. Copies are the same call, which is open until it
+/// is answered or the last of them has gone.
 class Call {
  public:
-  Call(std::shared_ptr<io::Channel> channel, std::optional<proto::Json> id)
-      : channel_(std::move(channel)), id_(std::move(id)) {}
+  Call(Connection& connection, const proto::Request& request);
 
-  void succeed(proto::Json result) const {
-    if (id_) channel_->send(proto::result_line(*id_, std::move(result)));
-  }
-  void fail(const proto::Failure& failure, std::optional<proto::ErrorCode> code = {}) const {
-    if (id_) channel_->send(proto::error_line(*id_, failure, code));
-  }
+  void succeed(proto::Json result) const;
+  /// With a result that is already one line of JSON.
+  void succeed_with_text(std::string result) const;
+  void fail(const proto::Failure& failure, std::optional<proto::ErrorCode> code = {}) const;
   /// Skipped for a client that is behind with its reading; the next says it all again.
-  void tell_progress(const proto::Json& report) const {
-    if (!channel_->congested()) channel_->send(proto::request_line({{}, "progress", report}));
-  }
+  void tell_progress(const proto::Json& report) const;
+
+  /// Whether its client has gone.
+  [[nodiscard]] bool is_abandoned() const;
+  /// No more lines are taken from its client while the result lives.
+  [[nodiscard]] io::Subscription hold_input() const;
 
  private:
-  std::shared_ptr<io::Channel> channel_;
-  std::optional<proto::Json> id_;
+  struct State;
+
+  template <class Line>
+  void answer(Line line_for) const;
+
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace headrace::server

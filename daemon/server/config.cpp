@@ -100,6 +100,8 @@ rules::Keys fixed_keys(const fs::path& folder) {
                              {"http", rules::text},
                              {"state", rules::path(folder)},
                              {"roots", roots(folder)},
+                             {"tls_certificate", rules::path(folder)},
+                             {"tls_key", rules::path(folder)},
                              {"allow_plaintext", rules::boolean},
                              {"output_mode", file_mode},
                              {"checkpoint_interval", rules::duration(0)}});
@@ -163,19 +165,22 @@ std::vector<std::string> Config::fixed_changes(const Config& next) const {
       changed.push_back(key.name);
     }
   }
-  // One certificate may take another's place, but TLS cannot come or go under the clients.
-  if (tls_certificate.empty() != next.tls_certificate.empty()) {
-    changed.emplace_back("tls_certificate");
-  }
   return changed;
+}
+
+Config Config::reloaded(const Config& next) const {
+  Json merged = next.settings;
+  for (const std::string& key : fixed_changes(next)) {
+    merged.erase(key);
+    if (settings.contains(key)) merged[key] = settings[key];
+  }
+  return from(merged);
 }
 
 rules::Keys config_keys(const fs::path& folder) {
   const rules::Rule timeout = rules::or_never(rules::duration(kShortestTime));
   rules::Keys keys = fixed_keys(folder);
-  keys.insert(keys.end(), {{"tls_certificate", rules::path(folder)},
-                           {"tls_key", rules::path(folder)},
-                           {"log_format", rules::one_of({"text", "json"})},
+  keys.insert(keys.end(), {{"log_format", rules::one_of({"text", "json"})},
                            {"log_level", rules::one_of({"debug", "info", "warning", "error"})},
                            {"history", timeout},
                            {"max_attempts", rules::integer(1, kMostAttempts)},

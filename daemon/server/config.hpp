@@ -44,6 +44,8 @@ struct Config {
 
   /// The keys that differ in `next`, and that only a restart can change.
   [[nodiscard]] std::vector<std::string> fixed_changes(const Config& next) const;
+  /// `next`, with those keys as they are here.
+  [[nodiscard]] Config reloaded(const Config& next) const;
 };
 
 /// The keys of a configuration file in `folder`.

@@ -1,57 +1,83 @@
 #include "daemon/server/daemon.hpp"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <fmt/format.h>
+#include <sys/time.h>
 
-#include <array>
+#include <algorithm>
 #include <csignal>
-#include <list>
+#include <cstdlib>
 
+#include "daemon/server/checks.hpp"
 #include "daemon/server/http.hpp"
 #include "daemon/server/service.hpp"
-#include "daemon/server/session.hpp"
-#include "daemon/server/token.hpp"
+#include "daemon/server/sessions.hpp"
 #include "proto/defaults.hpp"
-#include "proto/text.hpp"
 
 namespace headrace::server {
 namespace {
 
 using proto::Json;
-using proto::printable;
 
-spdlog::logger make_log(const std::string& level) {
-  spdlog::logger log("headrace", std::make_shared<spdlog::sinks::stderr_sink_st>());
-  log.set_pattern("%Y-%m-%dT%H:%M:%S.%e%z %l: %v");
-  log.set_level(spdlog::level::from_str(level));
-  return log;
+/// How the descriptors are shared out, so that no number of connections leaves the store or a new
+/// worker without one.
+struct Descriptors {
+  explicit Descriptors(std::size_t limit) {
+    constexpr std::size_t kOwn = 64;
+    constexpr std::size_t kMostForHttp = 256;
+    const std::size_t spare = std::max(limit, 2 * kOwn) - kOwn;
+    http = std::min(kMostForHttp, spare / 16);
+    sessions = spare - http;
+  }
+
+  std::size_t http;
+  std::size_t sessions;
+};
+
+/// Keeps the promise of 10 seconds even if a disk hangs. Nothing depends on a clean stop: whatever
+/// has been acknowledged is already stored.
+void exit_in_time() {
+  sigset_t repeats;
+  sigemptyset(&repeats);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&repeats, signal);
+  pthread_sigmask(SIG_BLOCK, &repeats, nullptr);
+
+  std::signal(SIGALRM, [](int) { std::_Exit(0); });
+  const itimerval deadline{.it_value = {.tv_sec = 9, .tv_usec = 500'000}};
+  ::setitimer(ITIMER_REAL, &deadline, nullptr);
 }
 
-/// Joins the service to the two ports and the log.
+/// Joins the service to the two ports, the signals and the log.
 class Daemon {
  public:
-  Daemon(io::EventLoop& loop, const Config& config)
+  Daemon(io::EventLoop& loop, ConfigSource source, const Config& config, const Endpoints& endpoints,
+         std::optional<io::Tls> tls)
       : loop_(&loop),
-        log_(make_log(config.log_level)),
-        stop_signals_(loop.on_signals({SIGINT, SIGTERM}, [this] { stopping_ = true; })),
-        service_(loop, config, [this](const Event& event) { write_to_log(event); }),
-        token_(read_or_make_token(config.state)),
-        pages_(std::make_shared<PageSource>([this](std::string_view path) { return page(path); })),
-        rpc_(loop.listen(config.listen,
-                         [this](io::Descriptor socket) { accept(std::move(socket)); })),
-        http_(loop.listen(config.http, [this](io::Descriptor socket) {
-          serve_http(*loop_, std::move(socket), pages_);
+        source_(std::move(source)),
+        stop_signals_(loop.on_signals({SIGINT, SIGTERM}, [this] { begin_to_stop(); })),
+        reload_signal_(loop.on_signals({SIGHUP}, [this] { reload(); })),
+        descriptors_(io::raise_descriptor_limit()),
+        log_(loop, config),
+        // It locks the state folder, so it comes before the tokens and the ports.
+        service_(loop, printing_to_log(config), [this](const Event& event) { log_.write(event); }),
+        policy_{config, std::move(tls), TokenTable(config.state)},
+        sessions_({&loop, &log_, &service_.methods(), &policy_}, descriptors_.sessions),
+        pages_(
+            loop, [this](std::string_view path) { return page(path); }, descriptors_.http),
+        rpc_(io::listen(loop, endpoints.listen, std::bind_front(&Sessions::accept, &sessions_))),
+        http_(io::listen(loop, endpoints.http, [this](io::Descriptor socket, const auto& /*peer*/) {
+          pages_.accept(std::move(socket));
         })) {
-    for (const Json& root : config.worker_settings.at("roots")) {
-      log_.info("jobs may use files under {}", printable(root.get<std::string>()));
+    for (const Json& root : config.settings.at("roots")) {
+      log_.info("jobs may use files under " + root.get<std::string>());
     }
+    log_warnings();
   }
 
   void run(const std::function<void(const Json&)>& announce) {
     service_.start([this] { return stopping_; });
     if (!stopping_) {
-      log_.info("headrace {} listens on {}, with HTTP on {}", proto::kVersion, rpc_.address,
-                http_.address);
+      log_.info(fmt::format("headrace {} listens on {}{}, with HTTP on {}", proto::kVersion,
+                            rpc_.address, policy_.tls ? " for TLS" : "", http_.address));
       announce({{"listen", rpc_.address}, {"http", http_.address}, {"device", service_.device()}});
       loop_->run_until([this] { return stopping_; });
     }
@@ -61,17 +87,58 @@ class Daemon {
 
     http_.accepting.reset();
     sessions_.clear();
+    log_.close_inlet();
+    stop_signals_.reset();
+    reload_signal_.reset();
     loop_->drain(std::chrono::milliseconds(250));
   }
 
  private:
-  void accept(io::Descriptor socket) {
-    // The place comes first, so that the session can give it up.
-    const auto place = sessions_.emplace(sessions_.end());
-    place->emplace(*loop_, std::move(socket), token_, service_.methods(), [this, place] {
-      sessions_.erase(place);
-      log_.debug("a client left; {} remain", sessions_.size());
-    });
+  [[nodiscard]] Config printing_to_log(Config config) const {
+    config.worker_settings["standard_error"] = log_.inlet();
+    return config;
+  }
+
+  void begin_to_stop() {
+    if (!std::exchange(stopping_, true)) exit_in_time();
+  }
+
+  void reload() {
+    if (stopping_) return;
+    std::vector<std::string> postponed;
+    try {
+      const Config read = source_();
+      postponed = policy_.config.fixed_changes(read);
+      // Only then, so that a root that is away for a moment cannot keep a token from being removed.
+      if (!postponed.empty()) check_everything(read);
+      Config config = policy_.config.reloaded(read);
+      std::optional<io::Tls> tls = load_tls(config);
+      TokenTable tokens(config.state);
+      policy_ = {std::move(config), std::move(tls), std::move(tokens)};
+    } catch (const proto::Failure& failure) {
+      log_.error("cannot reload, so the old settings and tokens are kept: " + failure.headline());
+      return;
+    }
+    log_.configure(policy_.config);
+    service_.apply(policy_.config);
+    sessions_.review();
+    log_warnings();
+    if (!postponed.empty()) {
+      log_.warn(fmt::format("a restart is needed to change {}", fmt::join(postponed, ", ")));
+    }
+    log_.info("reloaded the settings and tokens");
+  }
+
+  void log_warnings() {
+    const Config& config = policy_.config;
+    for (const auto& warning : warnings_about(config, policy_.tls)) log_.warn(warning);
+    for (const auto& warning : policy_.tokens.warnings(config.settings.at("roots"))) {
+      log_.warn(warning);
+    }
+    if (sessions_.places() < config.max_connections) {
+      log_.warn(
+          fmt::format("the limit on open files lowers max_connections to {}", sessions_.places()));
+    }
   }
 
   [[nodiscard]] Page page(std::string_view path) const {
@@ -82,29 +149,28 @@ class Daemon {
     return service_.ready() && !stopping_ ? Page{200, "ready\n"} : Page{503, "not ready\n"};
   }
 
-  void write_to_log(const Event& event) {
-    constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn,
-                                 spdlog::level::err};
-    log_.log(kLevels.at(static_cast<std::size_t>(event.severity)), "{}", printable(event.message));
-  }
-
   io::EventLoop* loop_;
-  spdlog::logger log_;
+  ConfigSource source_;
   bool stopping_ = false;
   io::Subscription stop_signals_;
+  io::Subscription reload_signal_;
+  Descriptors descriptors_;
+  Log log_;
   Service service_;
-  std::string token_;
-  std::list<std::optional<Session>> sessions_;
-  std::shared_ptr<const PageSource> pages_;
+  Policy policy_;
+  Sessions sessions_;
+  HttpServer pages_;
   io::Listener rpc_;
   io::Listener http_;
 };
 
 }  // namespace
 
-void serve(const Config& config, const std::function<void(const Json&)>& announce) {
+void serve(const ConfigSource& source, const std::function<void(const Json&)>& announce) {
+  const Config config = source();
+  const Endpoints endpoints = check_places(config);
   io::EventLoop loop;
-  Daemon(loop, config).run(announce);
+  Daemon(loop, source, config, endpoints, load_tls(config)).run(announce);
 }
 
 }  // namespace headrace::server

@@ -6,9 +6,12 @@
 
 namespace headrace::server {
 
-/// Serves until SIGTERM or SIGINT; then cancels every job, answers those who wait, and returns.
+/// Gives the configuration as it is now, at the start and on each SIGHUP. Throws Failure.
+using ConfigSource = std::function<Config()>;
+
+/// Serves until SIGTERM or SIGINT; then checkpoints and returns, or else ends the process in time.
 /// `announce` gets the bound addresses and the device, once jobs can run.
 /// Throws Failure if the daemon cannot start.
-void serve(const Config& config, const std::function<void(const proto::Json&)>& announce);
+void serve(const ConfigSource& source, const std::function<void(const proto::Json&)>& announce);
 
 }  // namespace headrace::server

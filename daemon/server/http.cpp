@@ -1,6 +1,5 @@
 #include "daemon/server/http.hpp"
 
-#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/beast/core/basic_stream.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
@@ -8,14 +7,13 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
-#include "daemon/io/coroutine.hpp"
+#include "daemon/io/stream.hpp"
 
 namespace headrace::server {
 namespace {
 
 namespace beast = boost::beast;
 namespace http = beast::http;
-using Protocol = io::asio::generic::stream_protocol;
 using Request = http::request<http::empty_body>;
 using Response = http::response<http::string_body>;
 
@@ -36,23 +34,37 @@ Response respond(const Request& request, const PageSource& pages) {
   return response;
 }
 
-io::Task answer(Protocol::socket socket, std::weak_ptr<const PageSource> pages) {
-  beast::basic_stream<Protocol> stream(std::move(socket));
-  stream.expires_after(kDeadline);
-  beast::flat_buffer buffer;
-  Request request;  // Beast limits a header to 8 KiB
-  io::error_code error;
-  co_await http::async_read(stream, buffer, request, io::noting(error));
-  if (error || pages.expired()) co_return;
-  Response response = respond(request, *pages.lock());
-  co_await http::async_write(stream, response, io::noting(error));
-}
-
 }  // namespace
 
-void serve_http(io::EventLoop& loop, io::Descriptor socket, std::weak_ptr<const PageSource> pages) {
-  Protocol::socket adopted(loop.context(), Protocol(AF_UNSPEC, 0), socket.release());
-  io::spawn(loop.context(), answer(std::move(adopted), std::move(pages)));
+struct HttpServer::Exchange {
+  explicit Exchange(io::Socket socket) : stream(std::move(socket)) {}
+
+  static io::Task answer(std::shared_ptr<Exchange> self, std::weak_ptr<const PageSource> pages) {
+    self->stream.expires_after(kDeadline);
+    beast::flat_buffer buffer;
+    Request request;  // Beast limits a header to 8 KiB
+    io::error_code error;
+    co_await http::async_read(self->stream, buffer, request, io::noting(error));
+    if (error || pages.expired()) co_return;
+    Response response = respond(request, *pages.lock());
+    co_await http::async_write(self->stream, response, io::noting(error));
+  }
+
+  beast::basic_stream<io::Socket::protocol_type> stream;
+};
+
+HttpServer::HttpServer(io::EventLoop& loop, PageSource pages, std::size_t places)
+    : loop_(&loop), pages_(std::make_shared<PageSource>(std::move(pages))), places_(places) {}
+
+void HttpServer::accept(io::Descriptor socket) {
+  std::erase_if(exchanges_, [](const auto& exchange) { return exchange.expired(); });
+  if (exchanges_.size() >= places_) {
+    exchanges_.front().lock()->stream.close();
+    exchanges_.pop_front();
+  }
+  auto exchange = std::make_shared<Exchange>(io::adopt(loop_->context(), std::move(socket)));
+  exchanges_.push_back(exchange);
+  io::spawn(loop_->context(), Exchange::answer(std::move(exchange), pages_));
 }
 
 }  // namespace headrace::server

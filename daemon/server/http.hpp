@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstddef>
+#include <deque>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "daemon/io/descriptor.hpp"
 #include "daemon/io/event_loop.hpp"
 
 namespace headrace::server {
@@ -16,7 +20,21 @@ struct Page {
 
 using PageSource = std::function<Page(std::string_view path)>;
 
-/// Answers one GET or HEAD on `socket` and closes it, for as long as `pages` lives.
-void serve_http(io::EventLoop& loop, io::Descriptor socket, std::weak_ptr<const PageSource> pages);
+/// Answers one GET or HEAD on each connection, and closes it.
+class HttpServer {
+ public:
+  /// When its `places` are taken, the oldest connection makes way for the newest.
+  HttpServer(io::EventLoop& loop, PageSource pages, std::size_t places);
+
+  void accept(io::Descriptor socket);
+
+ private:
+  struct Exchange;
+
+  io::EventLoop* loop_;
+  std::shared_ptr<const PageSource> pages_;
+  std::size_t places_;
+  std::deque<std::weak_ptr<Exchange>> exchanges_;
+};
 
 }  // namespace headrace::server

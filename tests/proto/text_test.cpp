@@ -52,6 +52,7 @@ TEST(Nearest, ForgivesSwapsCaseAndOmissions) {
 
 TEST(Printable, SpellsOutControlsAndKeepsLetters) {
   EXPECT_EQ(printable("a\nb\x1b[2J\u009b"), "a\\x0ab\\x1b[2J\\x9b");
+  EXPECT_EQ(printable("a\u2028b"), "a\\u2028b");
   EXPECT_EQ(printable("µ größe 数"), "µ größe 数");
 }
 
