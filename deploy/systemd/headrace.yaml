@@ -1,10 +1,12 @@
 # Headrace's settings under systemd. A commented line shows an example, not the default.
 
-# The JSON-RPC socket, which needs the token but is not encrypted.
+# The JSON-RPC socket, which needs a token. Beyond loopback, it needs TLS too.
 listen: 127.0.0.1:7411
+# tls_certificate: /etc/headrace/certificate.pem
+# tls_key: /etc/headrace/key.pem
 # /metrics, /healthz and /readyz, which need no token.
 http: 127.0.0.1:9411
-# Holds the token.
+# Holds the queue and the tokens.
 state: /var/lib/headrace
 
 # Jobs can reach only these folders. To write in one, the unit's ReadWritePaths must list it too.

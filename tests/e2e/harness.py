@@ -72,10 +72,11 @@ def headrace(
     stdin: str = "",
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
+    defaults: Mapping[str, str] = ENGINE_DEFAULTS,
 ) -> Outcome:
     """Runs the CLI, and checks that it exits with `status` unless that is None."""
     done = subprocess.run(
-        command(*arguments),
+        command(*arguments, defaults=defaults),
         input=stdin,
         capture_output=True,
         encoding="utf-8",
@@ -311,6 +312,13 @@ class Daemon:
         if self._running:
             self.stop()
         self.start()
+
+    def reload(self) -> str:
+        """Sends SIGHUP, and returns what is logged up to the verdict. Needs the level `info`."""
+        seen = len(self.log_text)
+        self.process.send_signal(signal.SIGHUP)
+        eventually(lambda: re.search("reloaded the|cannot reload", self.log_text[seen:]))
+        return self.log_text[seen:]
 
     @property
     def log_text(self) -> str:

@@ -2,6 +2,7 @@
 
 #include "proto/job.hpp"
 #include "proto/rpc.hpp"
+#include "proto/text.hpp"
 #include "proto/tree_builder.hpp"
 #include "tests/fuzz/target.hpp"
 
@@ -17,8 +18,13 @@ std::string answer(std::string_view line) {
     if (message.repeated_key) throw Failure(*message.repeated_key);
     const rules::Rule submission =
         rules::record({{"job", rules::anything, rules::kRequired}, {"key", rules::text}});
-    return result_line(id, checked_job(rules::check(submission, request.params).at("job")));
+    const Json job = checked_job(rules::check(submission, request.params).at("job"));
+    std::string answered = result_line_of_text(id, to_text(job));
+    fuzz::require(answered == result_line(id, job), "a stored result reads as a fresh one");
+    return answered;
   } catch (const Failure& failure) {
+    const std::string logged = printable(failure.message);
+    fuzz::require(is_utf8(logged) && logged.find('\n') == std::string::npos, "a log has one line");
     return error_line(id, failure);
   }
 }
