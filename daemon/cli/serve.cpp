@@ -37,7 +37,9 @@ server::ConfigSource config_source(const Arguments& arguments) {
 Exit serve(const Arguments& arguments) {
   const server::ConfigSource source = config_source(arguments);
   if (arguments.check) {
-    const Json warnings = server::check_everything(source());
+    const server::Config config = source();
+    const Json warnings = server::check_files(config);
+    server::check_devices(config);
     print_warnings(warnings);
     arguments.json ? print_json({{"valid", true}, {"warnings", warnings}})
                    : print("the configuration is valid\n");

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "daemon/jobs/worker_pool.hpp"
+#include "daemon/server/service.hpp"
 #include "daemon/server/token_table.hpp"
 #include "proto/failure.hpp"
 
@@ -59,11 +61,25 @@ std::vector<std::string> warnings_about(const Config& config, const std::optiona
                       config.tls_certificate.string())};
 }
 
-std::vector<std::string> check_everything(const Config& config) {
+std::vector<std::string> check_files(const Config& config) {
   check_places(config);
   const std::optional<io::Tls> tls = load_tls(config);
   TokenTable::check(config.state);
+  Service::check(config);
   return warnings_about(config, tls);
+}
+
+void check_devices(const Config& config) {
+  Json settings = config.worker_settings;
+  settings["plan_only"] = true;
+  settings.erase("checkpoints");
+  io::EventLoop loop;
+  std::optional<Failure> fault;
+  jobs::WorkerPool pool(loop, std::move(settings), {},
+                        {.on_lost = [&](std::size_t, const Failure& cause) { fault = cause; }});
+  pool.start([] { return false; });
+  pool.stop();
+  if (fault) throw Failure(*fault);
 }
 
 }  // namespace headrace::server

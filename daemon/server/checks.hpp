@@ -25,8 +25,10 @@ std::optional<io::Tls> load_tls(const Config& config);
 /// About what is allowed, but is probably not meant.
 std::vector<std::string> warnings_about(const Config& config, const std::optional<io::Tls>& tls);
 
-/// All that a start would refuse, as far as that can be told beside a running daemon.
-/// Returns the warnings.
-std::vector<std::string> check_everything(const Config& config);
+/// The places, the certificate, the tokens and the database. Returns the warnings.
+std::vector<std::string> check_files(const Config& config);
+
+/// Has each worker look at its device and budgets, taking no memory. Blocks meanwhile.
+void check_devices(const Config& config);
 
 }  // namespace headrace::server

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <string_view>
 
+#include "daemon/jobs/pool_limits.hpp"
 #include "daemon/server/token.hpp"
 #include "proto/defaults.hpp"
 #include "proto/document.hpp"
@@ -47,7 +48,7 @@ Json defaults() {
           {"history", 7 * kDay},
           {"max_attempts", 5},
           {"max_queued_jobs", 100'000},
-          {"max_running_jobs", 8},
+          {"max_running_jobs", jobs::PoolLimits{}.places},
           {"max_connections", 4096},
           {"max_message_size", proto::kMaxDocumentBytes},
           {"idle_timeout", 10 * kMinute},

@@ -87,9 +87,6 @@ class Daemon {
 
     http_.accepting.reset();
     sessions_.clear();
-    log_.close_inlet();
-    stop_signals_.reset();
-    reload_signal_.reset();
     loop_->drain(std::chrono::milliseconds(250));
   }
 
@@ -110,7 +107,7 @@ class Daemon {
       const Config read = source_();
       postponed = policy_.config.fixed_changes(read);
       // Only then, so that a root that is away for a moment cannot keep a token from being removed.
-      if (!postponed.empty()) check_everything(read);
+      if (!postponed.empty()) check_files(read);
       Config config = policy_.config.reloaded(read);
       std::optional<io::Tls> tls = load_tls(config);
       TokenTable tokens(config.state);

@@ -29,8 +29,6 @@ class Log {
 
   /// A descriptor to be the workers' standard error. Each line of it becomes a warning.
   [[nodiscard]] int inlet() const { return inlet_.get(); }
-  /// So that the loop runs out of work once the workers' last words are written.
-  void close_inlet() { inlet_ = io::Descriptor(); }
 
  private:
   io::Descriptor open_inlet();
