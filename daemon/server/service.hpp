@@ -1,26 +1,16 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 
 #include "daemon/io/event_loop.hpp"
 #include "daemon/server/config.hpp"
+#include "daemon/server/event.hpp"
 
 namespace headrace::server {
 
 class Methods;
-
-/// Something that happened to a job, a worker or the store.
-struct Event {
-  enum class Severity : std::uint8_t { debug, info, warning, error };
-
-  Severity severity;
-  std::string message;  // a whole sentence; it may hold a user's text, as it was written
-  std::string job;      // the id, if it is about one
-  std::string token;    // the name of that job's owner
-};
 
 /// The daemon without its ports: the workers, the store, the queue and their metrics.
 class Service {
