@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <memory>
 
+#include "daemon/io/descriptor.hpp"
+
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
 }
