@@ -1,19 +1,17 @@
-// The commands that start a worker of their own.
+// The commands that start workers of their own.
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/job_source.hpp"
+#include "daemon/cli/local_workers.hpp"
 #include "daemon/cli/print.hpp"
-#include "daemon/cli/progress_bar.hpp"
 #include "daemon/cli/render.hpp"
-#include "daemon/jobs/job_run.hpp"
-#include "daemon/jobs/supervisor.hpp"
+#include "daemon/cli/work_id.hpp"
 #include "proto/job.hpp"
 #include "proto/settings.hpp"
 
@@ -22,68 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 namespace rules = proto::rules;
-using jobs::JobRun;
 using proto::Failure;
 using proto::Json;
-
-constexpr const char* kInterrupted = "interrupted";
-
-/// A worker for the length of one command, which SIGINT and SIGTERM interrupt.
-class LocalWorker {
- public:
-  explicit LocalWorker(const Json& settings)
-      : signals_(loop_.on_signals({SIGINT, SIGTERM}, [this] { interrupted_ = true; })),
-        supervisor_(loop_, settings,
-                    {.on_ready = [this](const Json& device) { device_ = device; },
-                     .on_usage = [this](const Json& usage) { on_usage(usage.at("works")); }}) {
-    supervisor_.start([this] { return interrupted_; });
-    throw_if_interrupted();
-    if (settings.value("device", "auto") == "auto") {
-      print_note(fmt::format("using {} ({})", device_.value("name", ""),
-                             device_.value("description", "")));
-    }
-  }
-
-  /// For the one call of a command that leaves no files.
-  proto::Answer ask(const char* method, Json params) {
-    std::optional<proto::Answer> answer;
-    supervisor_.call(method, std::move(params),
-                     [&](proto::Answer got) { answer = std::move(got); });
-    loop_.run_until([&] { return answer || interrupted_; });
-    throw_if_interrupted();
-    supervisor_.stop();
-    return std::move(*answer);
-  }
-
-  /// Returns when the job has ended.
-  const JobRun& run(Json job, std::optional<std::string> trace) {
-    JobRun& run = run_.emplace(supervisor_, std::move(job), std::move(trace));
-    run.start();
-    run.observe(
-        [this](const JobRun& now) { now.has_ended() ? bar_.erase() : bar_.show(now.report()); });
-    loop_.run_until([&] { return run.has_ended() || interrupted_; });
-    run.cancel(kInterrupted);
-    supervisor_.wind_down([&] { return run.has_ended(); });
-    supervisor_.stop();
-    return run;
-  }
-
- private:
-  void on_usage(const Json& works) {
-    if (run_ && works.contains(run_->id())) run_->record_usage(works[run_->id()]);
-  }
-  void throw_if_interrupted() const {
-    if (interrupted_) throw Failure(proto::kind::kCancelled, kInterrupted);
-  }
-
-  io::EventLoop loop_;
-  bool interrupted_ = false;
-  io::Subscription signals_;
-  Json device_;
-  ProgressBar bar_;
-  jobs::Supervisor supervisor_;
-  std::optional<JobRun> run_;
-};
 
 /// Whether an input or output of the section is a standard stream.
 bool names_stream(const Json& section, const char* name, int number) {
@@ -113,12 +51,12 @@ Json settings_for(Json& job, const Arguments& arguments) {
   return settings;
 }
 
-Exit exit_of(const JobRun& run) {
-  if (run.state() == proto::State::succeeded) return Exit::done;
-  if (run.state() == proto::State::cancelled) return Exit::interrupted;
-  const std::string& kind = run.failure()->kind;
+Exit exit_of(const LocalResult& result) {
+  if (!result.failure) return Exit::done;
+  const std::string& kind = result.failure->kind;
+  if (kind == proto::kind::kCancelled) return Exit::interrupted;
   const bool broke = kind == proto::kind::kDevice || kind == proto::kind::kInternal;
-  return run.was_prepared() || broke ? Exit::failed : Exit::refused;
+  return result.began || broke ? Exit::failed : Exit::refused;
 }
 
 Exit run_locally(JobSource source, const Arguments& arguments, void (*print_success)(const Json&)) {
@@ -132,22 +70,22 @@ Exit run_locally(JobSource source, const Arguments& arguments, void (*print_succ
       names_stream(source.job.at("inputs"), "/dev/stdin", STDIN_FILENO)) {
     throw Failure(proto::kind::kInvalid, "standard input cannot hold both the job and its data");
   }
-  LocalWorker worker(settings);
-  const JobRun& run = worker.run(std::move(source.job), std::move(trace));
+  const jobs::Order order{work_id_of(source.job), source.job, trace};
+  LocalResult result = LocalWorkers(settings).run(order);
 
-  Json report = run.report();
+  Json& report = result.report;
   print_warnings(report["warnings"]);
-  if (std::optional<Failure> failure = run.failure()) {
+  if (std::optional<Failure> failure = result.failure) {
     source.locate(*failure);
     print_failure(*failure);
     report["error"] = failure->to_json();
   }
   if (arguments.json) {
     print_json(report);
-  } else if (!run.failure()) {
+  } else if (!result.failure) {
     print_success(report);
   }
-  return exit_of(run);
+  return exit_of(result);
 }
 
 void print_report(const Json& report) { print(render_values(report) + render_summary(report)); }
@@ -174,7 +112,7 @@ Exit plan(const Arguments& arguments) {
   JobSource source = job_from_file(arguments);
   Json settings = settings_for(source.job, arguments);
   settings["plan_only"] = true;
-  proto::Answer answer = LocalWorker(settings).ask("plan", {{"job", source.job}});
+  proto::Answer answer = LocalWorkers(settings).plan(source.job);
   if (answer.failure) {
     source.locate(*answer.failure);
     throw Failure(*answer.failure);
@@ -188,8 +126,8 @@ Exit plan(const Arguments& arguments) {
 Exit info(const Arguments& arguments) {
   const Json file =
       rules::check(proto::input_rule(fs::current_path()), file_argument(arguments.subject));
-  LocalWorker worker({{"device", "cpu"}, {"plan_only", true}});
-  const proto::Answer answer = worker.ask("describe", {{"file", file}});
+  LocalWorkers workers({{"device", "cpu"}, {"plan_only", true}});
+  const proto::Answer answer = workers.describe(file);
   if (answer.failure) throw Failure(*answer.failure);
   arguments.json ? print_json(answer.result) : print(render_file(answer.result));
   return Exit::done;

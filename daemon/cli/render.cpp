@@ -104,11 +104,14 @@ std::string render_summary(const Json& report) {
   const std::string state = report.at("state");
   if (report.at("passes") == 0) return state + '\n';
   const Json& overlap = report.at("overlap");
+  const Json devices = report.value("devices", Json::array());
+  const std::int64_t resumed = report.at("resumed_tiles");
   const Json& done = report.at("progress");
   return fmt::format(
-      "{} on {}: {}, {}, {}{}\n{}overlap: {}; bottleneck: {}\n{}", state, word(report.at("device")),
+      "{} on {}: {}, {}, {}{}\n{}overlap: {}; bottleneck: {}\n{}", state,
+      devices.empty() ? word(report.at("device")) : joined(devices),
       seconds(report.at("seconds")), counted(report.at("passes"), "pass", "passes"),
-      counted(report.at("tiles"), "tile", "tiles"),
+      counted(report.at("tiles"), "tile", "tiles") + (resumed > 0 ? fmt::format(" ({} resumed)", resumed) : ""),
       done.is_null() ? "" : fmt::format(", {} done", percent(done)),
       stage_table(report.at("stages")),
       overlap.is_null() ? "nothing to hide" : fmt::format("{:.2f}", overlap.get<double>()),
@@ -128,8 +131,11 @@ std::string render_progress(const Json& report, std::size_t width) {
   }
   const double done = report.at("progress");
   const std::string filled(static_cast<std::size_t>(done * kBarWidth), '#');
+  const double tiles = report.at("tiles");
+  const double resumed = report.at("resumed_tiles");
+  const double done_now = tiles > 0 ? done * (tiles - resumed) / tiles : 0;
   return fmt::format("[{:<{}}] {:>4}  {}  {} left", filled, kBarWidth, percent(done), speed,
-                     done > 0 ? clock_time(elapsed * (1 - done) / done) : "?")
+                     done_now > 0 ? clock_time(elapsed * (1 - done) / done_now) : "?")
       .substr(0, width);
 }
 

@@ -214,10 +214,10 @@ void Attempt::wind_up(Outcome outcome) {
     hand.tenancy.call("cancel", Json::object(), [](const Answer&) {});
     // Nothing cuts short a compiler, or a disk that is being synchronised.
     const bool may_be_slow = hand.step == Step::prepare || hand.step == Step::publish;
-    const auto patience = may_be_slow ? pool_->limits_.worker_timeout : kTimeToStop;
-    if (!patience) continue;
-    hand.deadline = hand.tenancy.place().worker().deadline(std::max(*patience, kTimeToStop),
-                                                           "did not stop when asked");
+    const auto& timeout = pool_->limits_.worker_timeout;
+    if (may_be_slow && !timeout) continue;
+    const auto [shorter, longer] = std::minmax({timeout.value_or(kTimeToStop), kTimeToStop});
+    hand.deadline = hand.tenancy.place().worker().deadline(may_be_slow ? longer : shorter, "did not stop when asked");
   }
 }
 

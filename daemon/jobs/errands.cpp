@@ -38,7 +38,13 @@ void Errands::discard(Json params, Workplace* holder, io::Reply reply) {
   advance(discards_);
 }
 
+void Errands::begin() {
+  advance(checks_);
+  advance(discards_);
+}
+
 void Errands::advance(Line& line) {
+  if (places_->empty()) return;
   while (!line.waiting.empty() && line.open < line.most_open) {
     Errand next = std::move(line.waiting.front());
     line.waiting.pop_front();

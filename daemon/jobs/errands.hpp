@@ -23,6 +23,9 @@ class Errands {
   /// `holder`, if there is one, gets the call for as long as it is healthy.
   void discard(proto::Json params, Workplace* holder, io::Reply reply);
 
+  /// Errands that come before the pool has its workers wait for this.
+  void begin();
+
   [[nodiscard]] SupervisedWorker& examiner() { return examiner_; }
 
  private:

@@ -64,6 +64,7 @@ void WorkerPool::start(const std::function<bool()>& abandon) {
     if (abandon()) return;
     throw;
   }
+  errands_.begin();
   const auto has_started = [](const Workplace& place) {
     return !place.worker().device().is_null();
   };

@@ -1,0 +1,207 @@
+"""Workers that hang, are poisoned, sleep or are orphaned, and several of them at once."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import harness
+from harness import DEVICE, Daemon, Json, RpcError, eventually, headrace, is_alive
+from sample_jobs import data, doubling_job, endless_job, listing, saved, start
+
+TWO = f"{DEVICE},{DEVICE}"
+
+
+@pytest.fixture
+def files(tmp_path: Path) -> Path:
+    (tmp_path / "files").mkdir()
+    return tmp_path / "files"
+
+
+@pytest.fixture
+def wayward(tmp_path: Path) -> Path:
+    """A folder of programs, in which wayward_worker.py stands for the worker."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    shutil.copy(harness.BIN / "headrace", folder)
+    (folder / "real-worker").symlink_to(harness.BIN / "headrace-worker")
+    script = Path(__file__).with_name("wayward_worker.py").read_text()
+    (folder / "headrace-worker").write_text(f"#!{sys.executable}\n{script}")
+    (folder / "headrace-worker").chmod(0o755)
+    return folder
+
+
+def calls(programs: Path, method: str) -> list[Json]:
+    whole_lines = (programs / "calls").read_text().split("\n")[:-1]
+    return [call for call in map(json.loads, whole_lines) if call["method"] == method]
+
+
+def asking(fault: str, job: Json) -> Json:
+    return {**job, "compute": {**job["compute"], fault: "1"}}
+
+
+def restarts(daemon: Daemon) -> float:
+    return daemon.metrics()("headrace_worker_restarts_total")
+
+
+def two_pass_job(folder: Path, output: str) -> Json:
+    """Hundreds of segments in each pass, and sums whose bits depend on their order."""
+    np.save(folder / "x.npy", np.random.default_rng(3).normal(size=(4096, 512)))
+    return {
+        "inputs": {"x": str(folder / "x.npy")},
+        "compute": {"y": "gaussian_filter(x - x.mean(), 1)", "total": "y.sum()"},
+        "outputs": {"y": str(folder / output), "total": "-"},
+        "options": {"chunk": "16KiB"},
+    }
+
+
+def test_a_stopped_worker_is_replaced(tmp_path: Path, files: Path) -> None:
+    with Daemon(tmp_path, config={"worker_timeout": 5}) as daemon, daemon.connect() as client:
+        job_id = start(client, endless_job(files))
+        stopped = daemon.worker_pid
+        os.kill(stopped, signal.SIGSTOP)
+        eventually(lambda: restarts(daemon))
+        assert not is_alive(stopped)
+        assert "was silent" in daemon.log_text
+        assert client.run(doubling_job(files))["state"] == "succeeded"
+        assert client.call("cancel", id=job_id)["state"] == "cancelled"
+
+
+def test_a_job_may_wait_on_a_pipe_for_longer_than_the_timeout(tmp_path: Path, files: Path) -> None:
+    os.mkfifo(files / "fifo")
+    job = {
+        "inputs": {"x": {"path": str(files / "fifo"), "dtype": "uint8"}},
+        "compute": {"total": "x.sum()"},
+        "outputs": {"total": "-"},
+        "options": {"timeout": 5},
+    }
+    config = {"worker_timeout": 3, "worker_idle_timeout": 1}
+    with Daemon(tmp_path, config=config) as daemon:
+        assert daemon.run(job)["error"]["kind"] == "timeout"
+        assert "no progress" not in daemon.log_text
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("poison", "illegal"), ("stall", "worker_timeout")])
+def test_a_job_that_ruins_workers_fails_with_the_cause(
+    fault: str, cause: str, tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    job = asking(fault, doubling_job(files) if fault == "poison" else endless_job(files))
+    with Daemon(tmp_path, config={"max_attempts": 2}, programs=wayward) as daemon:
+        error = daemon.run(job)["error"]
+        assert error["kind"] == "device"
+        assert cause in error["message"]
+        assert daemon.run(doubling_job(files, "z.npy"))["state"] == "succeeded"
+        assert restarts(daemon) == 2
+    first, *replacements = calls(wayward, "start")
+    assert {call["device_memory"] for call in replacements} == {first["device_memory"]}
+
+
+def test_a_cancel_that_is_ignored_replaces_the_worker(
+    tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    daemon = Daemon(tmp_path, config={"worker_timeout": 4}, programs=wayward)
+    with daemon, daemon.connect() as client:
+        job_id = start(client, asking("ignore_cancel", endless_job(files)))
+        assert client.call("cancel", id=job_id)["state"] == "cancelled"
+        assert "did not stop when asked" in daemon.log_text
+
+
+def test_a_job_that_crashes_its_check_is_refused_and_others_are_not(
+    tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    with Daemon(tmp_path, programs=wayward) as daemon, daemon.connect() as client:
+        bad = client.send("submit", job=asking("crash_at_plan", doubling_job(files, "bad.npy")))
+        good = [client.send("submit", job=doubling_job(files, f"{n}.npy")) for n in range(3)]
+        with pytest.raises(RpcError, match="signal 9"):
+            client.result(bad)
+        for call in good:
+            assert client.call("wait", id=client.result(call)["id"])["state"] == "succeeded"
+        assert restarts(daemon) == 1
+
+
+def test_an_idle_worker_exits_and_a_job_wakes_another(tmp_path: Path, files: Path) -> None:
+    with Daemon(tmp_path, config={"worker_idle_timeout": 1}) as daemon:
+        read = 0
+        for name in ("y.npy", "z.npy"):
+            eventually(lambda: not daemon.worker_pids)
+            assert daemon.get("/readyz")[0] == 200
+            assert daemon.metrics()("headrace_memory_used_bytes") == 0
+            read += daemon.run(doubling_job(files, name))["stages"]["read"]["bytes"]
+            np.testing.assert_array_equal(np.load(files / name), data() * 2)
+        assert daemon.metrics()("headrace_stage_bytes_total", stage="read") == read
+        assert restarts(daemon) == 0
+
+
+def test_a_stopped_worker_does_not_outlive_its_parent(tmp_path: Path, files: Path) -> None:
+    with Daemon(tmp_path) as daemon, daemon.connect() as client:
+        start(client, endless_job(files))
+        worker = daemon.worker_pid
+        os.kill(worker, signal.SIGSTOP)
+        daemon.kill()
+        eventually(lambda: not is_alive(worker))
+
+
+def test_jobs_spread_over_workers_that_divide_the_host(
+    tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    config = {"device": [DEVICE, DEVICE], "host_memory": "64MiB"}
+    with Daemon(tmp_path, config=config, programs=wayward) as daemon, daemon.connect() as client:
+        for name in ("a.npy", "b.npy"):
+            start(client, endless_job(files, name))
+    leads = {call["pid"] for call in calls(wayward, "prepare") if "join" not in call}
+    assert len(leads) == 2
+    starts = [call for call in calls(wayward, "start") if call["pid"] in leads]
+    assert [call["host_memory"] for call in starts] == [32 << 20] * 2
+
+
+@pytest.mark.parametrize("suffix", ["npy", "zarr"])
+def test_a_large_job_splits_to_the_same_bits(
+    suffix: str, tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    def contents(path: Path) -> list[bytes]:
+        return [part.read_bytes() for part in [path, *sorted(path.rglob("*"))] if part.is_file()]
+
+    def job(stem: str) -> Json:
+        made = two_pass_job(files, f"{stem}.{suffix}")
+        if suffix == "zarr":
+            made["outputs"]["y"] = {"path": made["outputs"]["y"], "chunks": [4, 512]}
+        return made
+
+    flags = ["--json", "--host-memory", "32MiB"]
+    whole = headrace("run", saved(job("whole"), tmp_path), *flags).json
+    with Daemon(tmp_path, "--device", TWO, programs=wayward) as daemon:
+        split = daemon.run(job("split"))
+        assert daemon.run(doubling_job(files))["devices"] == [daemon.device]
+
+    assert contents(files / f"split.{suffix}") == contents(files / f"whole.{suffix}")
+    for field in ("values", "tiles", "progress", "warnings"):
+        assert split[field] == whole[field]
+    assert split["stages"]["write"]["bytes"] == whole["stages"]["write"]["bytes"]
+    runs = [call for call in calls(wayward, "run") if call["work"] == split["id"]]
+    dealt = Counter((call["pass"], segment) for call in runs for segment in call["segments"])
+    assert set(dealt.values()) == {1}
+    joins = [call for call in calls(wayward, "prepare") if "join" in call]
+    assert {call["work"] for call in joins} == {split["id"]}
+    assert len(split["devices"]) == len({call["pid"] for call in runs})
+    assert not [name for name in listing(files) if name.startswith(".")]
+
+
+def test_a_device_that_is_missing_does_not_stop_the_others(tmp_path: Path, files: Path) -> None:
+    with Daemon(tmp_path, "--device", f"cuda:99,{DEVICE}") as daemon:
+        assert daemon.get("/readyz")[0] == 200
+        assert daemon.run(doubling_job(files))["state"] == "succeeded"
+    devices = ["--device", "cuda:99", "--device", DEVICE]
+    done = headrace("eval", "x.shape[0]", f"x={files / 'x.npy'}", *devices)
+    assert done.stdout == "300\n"
+    assert "going on without worker 0" in done.stderr
+
+
+@pytest.mark.parametrize("devices", ["cpu,", "cpu,gpu", "cuda:-1"])
+def test_a_list_with_a_wrong_name_is_refused(devices: str) -> None:
+    assert "cuda:all" in headrace("eval", "1", "--device", devices, status=2).stderr
