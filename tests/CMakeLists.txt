@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 headrace_test(format core/format LINK headrace_format)
+headrace_test(device core/device LINK headrace_device)
 headrace_test(expr core/expr LINK headrace_kernels)
 headrace_test(plan core/plan LINK headrace_kernels headrace_plan)
 headrace_test(pipeline core/pipeline LINK headrace_kernels headrace_pipeline)

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <span>
@@ -22,10 +23,11 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena() = default;
 
+  [[nodiscard]] Index size() const { return std::ssize(memory_); }
   [[nodiscard]] Index used() const { return used_; }
 
-  /// Null if there is no room at or after the offset `from`. Blocks are as aligned as their sizes.
-  Lease lease(Index bytes, Index from = 0);
+  /// Null if there is no room between the two offsets. Blocks are as aligned as their sizes.
+  Lease lease(Index bytes, Index from = 0, Index to = std::numeric_limits<Index>::max());
 
  private:
   std::span<std::byte> memory_;

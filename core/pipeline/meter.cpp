@@ -11,6 +11,7 @@ double now() {
 
 void Meter::complete(Ticket ticket, const TimedSpan& span) {
   in_flight_.erase(ticket);
+  last_end_ = std::max(last_end_, span.end);
   stages_[span.stage].bytes += span.bytes;
   edges_.push({span.start, span.stage, +1});
   edges_.push({span.end, span.stage, -1});

@@ -38,6 +38,10 @@ class Meter {
   void observe(double time, const PerStage<Activity>& activities, std::optional<Stage> limiting);
 
   [[nodiscard]] const PerStage<StageUsage>& stages() const { return stages_; }
+  /// For how long operations have been in flight, and none has ended.
+  [[nodiscard]] double stalled_seconds(double time) const {
+    return in_flight_.empty() ? 0 : time - std::max(*in_flight_.begin(), last_end_);
+  }
   /// From the first span's start to the end of the last that has been counted.
   [[nodiscard]] double span_seconds() const { return counted_to_ - first_start_.value_or(0); }
 
@@ -58,6 +62,7 @@ class Meter {
   PerStage<int> running_{};
   std::optional<double> first_start_;
   double counted_to_ = 0;
+  double last_end_ = 0;
 
   double observed_at_ = 0;
   PerStage<Activity> activities_{};

@@ -1,34 +1,63 @@
 #include "core/pipeline/pipeline.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 #include <ranges>
 
+#include "core/base/alignment.hpp"
 #include "core/base/error.hpp"
-#include "core/plan/estimate.hpp"
 
 namespace headrace {
 namespace {
 
 Error cancellation() { return {ErrorKind::cancelled, "the job was cancelled"}; }
 
-/// Settles for fewer blocks at once rather than wait.
-bool lease_coding(const Coding& coding, Arena& arena, Run::Admission& admission) {
-  if (coding.least_bytes() == 0) return true;
-  for (Index blocks = coding.blocks; blocks > 0; blocks /= 2) {
-    admission.coding = arena.lease(blocks * coding.least_bytes());
-    if (!admission.coding) continue;
-    const Bytes all(admission.coding.get(), blocks * coding.least_bytes());
-    admission.decoding = all.first(blocks * coding.load_bytes);
-    admission.encoding = all.last(blocks * coding.store_bytes);
-    return true;
+/// Asks the run of the lowest rank, again and again, until none has anything to issue.
+void issue_by_rank(std::vector<Run*> runs, Stage stage) {
+  const auto rank = [stage](const Run* run) { return run->rank(stage); };
+  std::ranges::make_heap(runs, std::greater{}, rank);
+  while (!runs.empty()) {
+    std::ranges::pop_heap(runs, std::greater{}, rank);
+    if (runs.back()->issue(stage)) {
+      std::ranges::push_heap(runs, std::greater{}, rank);
+    } else {
+      runs.pop_back();
+    }
   }
-  return false;
 }
 
 }  // namespace
 
+/// A call of `run`, which waits in line while it has no Run. It begins and ends under the lock.
+struct Pipeline::Visit {
+  Visit(Pipeline& host, Account& visitor) : pipeline(&host), account(&visitor) {
+    host.visits_.push_back(this);
+  }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() {
+    std::erase(pipeline->visits_, this);
+    run.reset();  // others may be waiting for its memory, or its buffers
+    pipeline->line_.admit();
+    pipeline->dispatch();
+  }
+
+  Admission wait_for_memory(const Sweep& sweep, double debt, std::unique_lock<std::mutex>& lock) {
+    Line::Place place(pipeline->line_, sweep, account->priority, now(), debt,
+                      [this] { changed.notify_one(); });
+    changed.wait(lock, [&] { return account->cancelled || place.is_decided(); });
+    if (account->cancelled) throw cancellation();
+    return place.take();
+  }
+
+  Pipeline* pipeline;
+  Account* account;
+  std::condition_variable changed;
+  std::optional<Run> run;
+};
+
 Pipeline::Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams)
-    : device_bytes_(device_bytes), resources_(device, device_bytes, staging, streams) {}
+    : resources_(device, device_bytes, staging, streams) {}
 
 void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
                    std::optional<Leg> leg) {
@@ -38,20 +67,21 @@ void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, 
     dispatch();
   };
   std::unique_lock lock(mutex_);
-  std::optional<Run> run;
-  run.emplace(bound, segments, leg, admit(*bound.sweep, account, lock), resources_,
-              after_completion, account.trace ? &*account.trace : nullptr);
-  const auto entry = running_.insert(running_.end(), {&*run, &account});
-  dispatch();
-  changed_.wait(lock, [&] { return run->ended(); });
-
-  running_.erase(entry);
-  run->report(account.usage);
-  const std::exception_ptr failure = run->take_failure();
-  run.reset();  // others may be waiting for its memory
-  dispatch();
-  changed_.notify_all();
-  if (failure) std::rethrow_exception(failure);
+  Visit visit(*this, account);
+  double debt = 0;
+  for (std::vector<Index> rest = segments; !rest.empty();) {
+    Admission admission = visit.wait_for_memory(*bound.sweep, debt, lock);
+    const double admitted_at = now();
+    Run& run = visit.run.emplace(bound, rest, leg, account, std::move(admission), line_, resources_,
+                                 after_completion);
+    dispatch();
+    visit.changed.wait(lock, [&] { return run.ended(); });
+    run.report(account.usage);
+    if (const std::exception_ptr failure = run.take_failure()) std::rethrow_exception(failure);
+    rest = run.rest();
+    debt = line_.debt_of(admitted_at, now());
+    visit.run.reset();
+  }
 }
 
 Lease Pipeline::lend(Index bytes) {
@@ -62,63 +92,25 @@ Lease Pipeline::lend(Index bytes) {
   return {lent.release(), [this, give_back = lent.get_deleter()](std::byte* memory) {
             const std::scoped_lock relock(mutex_);
             give_back(memory);
-            changed_.notify_all();
+            line_.admit();
           }};
 }
 
-// First come, first served, except that a later sweep may take the last share of the memory. A plan
-// for a shared device never needs that share, so small jobs pass large ones without starving them.
-Run::Admission Pipeline::admit(const Sweep& sweep, const Account& account,
-                               std::unique_lock<std::mutex>& lock) {
-  const Index last_share =
-      round_up(device_bytes_ - (device_bytes_ / Limits::kShares), kBufferAlignment);
-  const auto place = waiting_.insert(waiting_.end(), &sweep);
-  const Coding coding(sweep, resources_.staging);
-  Run::Admission admission;
-  changed_.wait(lock, [&] {
-    if (account.cancelled) return true;
-    Lease fault = resources_.faults.lease(sizeof(const char*));
-    Lease tiles = resources_.tiles.lease(sweep.estimate.device_bytes,
-                                         place == waiting_.begin() ? 0 : last_share);
-    if (!fault || !tiles) return false;
-    // With nothing running, only what is lent is in the way, and that may never come back.
-    if (!lease_coding(coding, resources_.coding, admission)) return running_.empty();
-    admission.tiles = std::move(tiles);
-    admission.fault = std::move(fault);
-    return true;
-  });
-  waiting_.erase(place);
-  changed_.notify_all();
-  if (account.cancelled) throw cancellation();
-  if (!admission.fault) {
-    throw Error(ErrorKind::budget,
-                "this job's chunks need {} of --host-memory, which the buffers of pipes have taken",
-                size_flag(coding.least_bytes()));
-  }
-
-  for (Index stream = 0; stream < sweep.streams; ++stream) {
-    admission.lanes.push_back(&resources_.compute(next_lane_++));
-  }
-  return admission;
-}
-
 void Pipeline::dispatch() {
+  std::vector<Run*> runs;
+  for (Visit* visit : visits_) {
+    if (visit->run) runs.push_back(&*visit->run);
+  }
   const double time = now();
   // Later stages first, since they free what earlier ones wait for.
-  for (const Stage stage : std::views::reverse(kStages)) {
-    while (true) {
-      const auto served =
-          std::ranges::find_if(running_, [&](Entry& entry) { return entry.run->issue(stage); });
-      if (served == running_.end()) break;
-      running_.splice(running_.end(), running_, served);
-    }
-  }
+  for (const Stage stage : std::views::reverse(kStages)) issue_by_rank(runs, stage);
 
   PerStage<Activity> activities{};
-  for (const Entry& entry : running_) {
-    std::ranges::transform(activities, entry.run->observe(time), activities.begin(),
+  for (Visit* visit : visits_) {
+    if (!visit->run) continue;
+    std::ranges::transform(activities, visit->run->observe(time), activities.begin(),
                            [](Activity a, Activity b) { return std::max(a, b); });
-    if (entry.run->ended()) changed_.notify_all();
+    if (visit->run->ended()) visit->changed.notify_one();
   }
   resources_.meter.observe(time, activities, std::nullopt);
 }
@@ -126,10 +118,11 @@ void Pipeline::dispatch() {
 void Pipeline::cancel(Account& account) {
   const std::scoped_lock lock(mutex_);
   account.cancelled = true;
-  for (const Entry& entry : running_) {
-    if (entry.account == &account) entry.run->fail(std::make_exception_ptr(cancellation()));
+  for (Visit* visit : visits_) {
+    if (visit->account != &account) continue;
+    if (visit->run) visit->run->fail(std::make_exception_ptr(cancellation()));
+    visit->changed.notify_one();
   }
-  changed_.notify_all();
 }
 
 void Pipeline::check_not_cancelled(const Account& account) const {
@@ -140,8 +133,8 @@ void Pipeline::check_not_cancelled(const Account& account) const {
 JobUsage Pipeline::usage(const Account& account) const {
   const std::scoped_lock lock(mutex_);
   JobUsage usage = account.usage;
-  for (const Entry& entry : running_) {
-    if (entry.account == &account) entry.run->report(usage);
+  for (const Visit* visit : visits_) {
+    if (visit->account == &account && visit->run) visit->run->report(usage);
   }
   return usage;
 }
@@ -149,7 +142,8 @@ JobUsage Pipeline::usage(const Account& account) const {
 DeviceUsage Pipeline::usage() const {
   const std::scoped_lock lock(mutex_);
   return {resources_.meter.stages(), resources_.tiles.used(),
-          resources_.uploads.used() + resources_.downloads.used() + resources_.coding.used()};
+          resources_.uploads.used() + resources_.downloads.used() + resources_.coding.used(),
+          resources_.meter.stalled_seconds(now())};
 }
 
 }  // namespace headrace

@@ -1,23 +1,12 @@
 #pragma once
 
-#include <condition_variable>
-#include <list>
 #include <mutex>
 #include <optional>
 #include <vector>
 
-#include "core/pipeline/priority.hpp"
 #include "core/pipeline/run.hpp"
 
 namespace headrace {
-
-/// One job's standing with a pipeline, which alone touches it while a run is under way.
-struct Account {
-  JobUsage usage;  // of the runs that have ended
-  std::optional<std::vector<TimedSpan>> trace;
-  Priority priority = Priority::normal;
-  bool cancelled = false;
-};
 
 /// Runs the sweeps of many jobs side by side, on one device's streams, threads and budgets.
 ///
@@ -28,6 +17,7 @@ class Pipeline {
   Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams);
 
   /// Waits for room on the device, and then until the segments are done. Throws the first failure.
+  /// Between two segments it may give up its room to another job, and wait again.
   void run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
            std::optional<Leg> leg = {});
   /// Host memory to keep between runs, or null if there is none now. It comes from the rings' share
@@ -41,21 +31,13 @@ class Pipeline {
   [[nodiscard]] DeviceUsage usage() const;
 
  private:
-  struct Entry {
-    Run* run;
-    Account* account;
-  };
+  struct Visit;
 
-  Run::Admission admit(const Sweep& sweep, const Account& account,
-                       std::unique_lock<std::mutex>& lock);
   void dispatch();
 
   mutable std::mutex mutex_;
-  std::condition_variable changed_;  // a run ended, or memory or a place in line came free
-  std::list<const Sweep*> waiting_;
-  std::list<Entry> running_;
-  Index device_bytes_;
-  std::size_t next_lane_ = 0;
+  std::vector<Visit*> visits_;
+  Line line_{resources_};
   Resources resources_;  // last, so that its threads end first
 };
 

@@ -19,10 +19,14 @@ Resources::Resources(Device& device, Index device_bytes, const Staging& sizes, i
       downloads(part_of(pinned_memory, staging.bytes_each_way(), staging.bytes_each_way())),
       faults(part_of(pinned_memory, 2 * staging.bytes_each_way(), Staging::kFaultBytes)),
       coding(part_of(coding_memory, 0, staging.coding_bytes)),
-      readers("read", static_cast<int>(staging.threads)),
-      writers("write", static_cast<int>(staging.threads)) {
+      readers("read", static_cast<int>(staging.threads + staging.spare_threads())),
+      writers("write", static_cast<int>(staging.threads + staging.spare_threads())) {
   const int count = std::min(streams + 2, device.traits().max_streams);
   for (int i = 0; i < count; ++i) lanes.emplace_back(device.make_stream(Urgency::ordinary));
+  for (const Urgency urgency : {Urgency::highest, Urgency::raised}) {
+    if (!staging.shared || count + std::ssize(urgent_lanes) == device.traits().max_streams) break;
+    urgent_lanes.emplace(urgency, device.make_stream(urgency));
+  }
 }
 
 }  // namespace headrace

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "core/pipeline/arena.hpp"
 #include "core/pipeline/lane.hpp"
 #include "core/pipeline/meter.hpp"
+#include "core/pipeline/share.hpp"
 #include "core/pipeline/sizing.hpp"
 
 namespace headrace {
@@ -17,8 +19,13 @@ struct Resources {
   // Each copy direction has a stream of its own, unless the device offers too few.
   Lane& h2d() { return lanes.front(); }
   Lane& d2h() { return lanes[std::min<std::size_t>(1, lanes.size() - 1)]; }
-  Lane& compute(std::size_t number) {
-    return lanes.size() > 2 ? lanes[2 + (number % (lanes.size() - 2))] : lanes.back();
+  Lane& next_compute() {
+    return lanes.size() > 2 ? lanes[2 + (computes_given++ % (lanes.size() - 2))] : lanes.back();
+  }
+  /// The lane of that urgency, if the device had a stream left for it.
+  Lane& lane_for(Urgency urgency, Lane& ordinary) {
+    const auto found = urgent_lanes.find(urgency);
+    return found != urgent_lanes.end() ? found->second : ordinary;
   }
 
   Staging staging;
@@ -31,9 +38,12 @@ struct Resources {
   Arena faults;
   Arena coding;
   Meter meter;
+  Share::Whole shares;
+  std::size_t computes_given = 0;
 
   // Last, so that their threads end before the memory goes.
   std::deque<Lane> lanes;
+  std::map<Urgency, Lane> urgent_lanes;
   ThreadPool readers;
   ThreadPool writers;
 };

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/base/error.hpp"
+#include "core/plan/estimate.hpp"
 
 namespace headrace {
 namespace {
@@ -19,20 +20,27 @@ Index sum(const Counts& counts) {
 }  // namespace
 
 Run::Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optional<Leg> leg,
-         Admission admission, Resources& resources, Dispatch dispatch,
-         std::vector<TimedSpan>* trace)
+         Account& account, Admission admission, const Line& line, Resources& resources,
+         Dispatch dispatch)
     : bound_(&bound),
+      account_(&account),
       admission_(std::move(admission)),
+      line_(&line),
       resources_(&resources),
       dispatch_(std::move(dispatch)),
-      trace_(trace),
       fault_(std::construct_at(reinterpret_cast<const char**>(admission_.fault.get()))),
       schedule_(*bound.sweep, segments, admission_.tiles.get(), leg),
       loads_(kLoads, resources.uploads, resources.staging, bound.sweep->buffers,
              admission_.decoding),
       stores_(kStores, resources.downloads, resources.staging, bound.sweep->buffers,
               admission_.encoding),
-      computed_(admission_.lanes.size(), 0) {
+      own_lanes_(bound.sweep->streams),
+      used_lanes_(bound.sweep->streams),
+      computed_(bound.sweep->streams, 0),
+      share_(resources.shares, account.priority, is_small(*bound.sweep)) {
+  for (Lane*& lane : own_lanes_) lane = &resources.next_compute();
+  expected_seconds_.fill(kStepSeconds);
+  expected_seconds_[kCompute] += bound.sweep->estimate.kernel_seconds;
   look_ahead();
 }
 
@@ -40,18 +48,36 @@ bool Run::issue(Stage stage) {
   static constexpr PerStage<bool (Run::*)()> kStarts{
       &Run::start_read, &Run::start_h2d, &Run::start_compute, &Run::start_d2h, &Run::start_write};
   const bool takes_turns = bound_->sweep->buffers == 1;
-  if (failure_ || (takes_turns && sum(in_flight_) > in_flight_[stage])) return false;
+  if (failure_ || (takes_turns && sum(share_.in_flight()) > share_.in_flight()[stage]))
+    return false;
   return (this->*kStarts[stage])();
 }
 
+// Nothing waits in a pool's own queue, where neither a priority nor a cancel could reach it.
+bool Run::has_thread(Stage stage) const {
+  const Staging& staging = resources_->staging;
+  return resources_->shares.in_flight[stage] <
+         staging.threads + (share_.is_small() ? staging.spare_threads() : 0);
+}
+
+Index Run::free_buffers(const Arena& buffers) const {
+  const Staging& staging = resources_->staging;
+  return staging.buffers - (buffers.used() / staging.buffer_bytes) -
+         (share_.is_small() ? 0 : staging.spare_buffers());
+}
+
+Lane& Run::lane_for(Stage stage, Lane& ordinary) const {
+  return resources_->lane_for(share_.urgency(stage, expected_seconds_[stage]), ordinary);
+}
+
 bool Run::start_read() {
+  if (!has_thread(kRead)) return false;
   // A piece may be read before its tile has a slot, which evens out the stages. It then holds its
   // buffer for as long as this job's kernels take, so one for each thread is left to other jobs.
-  const Staging& staging = resources_->staging;
-  const Index free_buffers = staging.buffers - (resources_->uploads.used() / staging.buffer_bytes);
-  const bool may_be_early = bound_->sweep->buffers > 1 && free_buffers > staging.threads;
+  const Index free = free_buffers(resources_->uploads);
+  const bool may_be_early = bound_->sweep->buffers > 1 && free > resources_->staging.threads;
   const Turn* turn = loads_.next_turn();
-  const bool may_start = turn != nullptr && (may_be_early || is_ready(turn));
+  const bool may_start = turn != nullptr && free > 0 && (may_be_early || is_ready(turn));
   if (const auto taken = may_start ? loads_.take() : std::nullopt) {
     const auto parcel = *taken;
     submit(
@@ -78,28 +104,33 @@ bool Run::start_h2d() {
   const auto parcel = *filled;
   loads_.halfway.erase(filled);
   const Piece& piece = parcel->piece;
-  resources_->h2d().submit([&](Stream& stream) { piece.upload(stream, parcel->buffer.get()); },
-                           track(kH2D, piece.bytes(), [this, parcel] {
-                             loads_.crossed(*parcel);
-                             loads_.release(parcel);
-                           }));
+  lane_for(kH2D, resources_->h2d())
+      .submit([&](Stream& stream) { piece.upload(stream, parcel->buffer.get()); },
+              track(kH2D, piece.bytes(), [this, parcel] {
+                loads_.crossed(*parcel);
+                loads_.release(parcel);
+              }));
   return true;
 }
 
 bool Run::start_compute() {
-  if (computes_.empty() || in_flight_[kCompute] == bound_->sweep->buffers) return false;
+  if (computes_.empty() || share_.in_flight()[kCompute] == bound_->sweep->buffers) return false;
   Compute& compute = computes_.front();
-  if (!is_ready(&compute.turn)) return false;
-  const std::size_t lane = compute.turn.queue - kFirstCompute;
-  admission_.lanes[lane]->submit(
+  if (!is_ready(&compute.turn) || share_.is_ahead_in_kernels()) return false;
+  const std::size_t queue = compute.turn.queue - kFirstCompute;
+  Lane& lane = lane_for(kCompute, *own_lanes_[queue]);
+  // A queue relies on its stream for its order, so it may only move to another while it is empty.
+  if (&lane != used_lanes_[queue] && computed_[queue] < compute.turn.number) return false;
+  used_lanes_[queue] = &lane;
+  lane.submit(
       [&](Stream& stream) {
         for (auto& [task, launch] : compute.launches) {
           launch.fault = fault_;
           stream.launch(*bound_->kernels[task], launch);
         }
       },
-      track(kCompute, compute.bytes, [this, lane] {
-        ++computed_[lane];
+      track(kCompute, compute.bytes, [this, queue] {
+        ++computed_[queue];
         if (const char* reason = std::atomic_ref(*fault_).load(std::memory_order_relaxed)) {
           fail(std::make_exception_ptr(Error(ErrorKind::value, "{}", reason)));
         }
@@ -110,19 +141,22 @@ bool Run::start_compute() {
 }
 
 bool Run::start_d2h() {
-  const auto taken = is_ready(stores_.next_turn()) ? stores_.take() : std::nullopt;
+  const bool may_start = is_ready(stores_.next_turn()) && free_buffers(resources_->downloads) > 0;
+  const auto taken = may_start ? stores_.take() : std::nullopt;
   if (!taken) return false;
   const auto parcel = *taken;
   const Piece& piece = parcel->piece;
-  resources_->d2h().submit([&](Stream& stream) { piece.download(stream, parcel->buffer.get()); },
-                           track(kD2H, piece.bytes(), [this, parcel] {
-                             stores_.crossed(*parcel);
-                             stores_.halfway.push_back(parcel);
-                           }));
+  lane_for(kD2H, resources_->d2h())
+      .submit([&](Stream& stream) { piece.download(stream, parcel->buffer.get()); },
+              track(kD2H, piece.bytes(), [this, parcel] {
+                stores_.crossed(*parcel);
+                stores_.halfway.push_back(parcel);
+              }));
   return true;
 }
 
 bool Run::start_write() {
+  if (!has_thread(kWrite)) return false;
   if (const auto crate = stores_.take_crate()) {
     submit(
         resources_->writers, [open = *crate] { open->block.empty_crate(); },
@@ -143,18 +177,22 @@ bool Run::start_write() {
 }
 
 Completion Run::track(Stage stage, Index bytes, std::function<void()> then) {
-  ++in_flight_[stage];
+  const double expected = expected_seconds_[stage];
+  share_.issue(stage, expected);
   peak_host_bytes_ = std::max(peak_host_bytes_, loads_.held_bytes() + stores_.held_bytes());
   const double time = now();
   // It holds its own copy of dispatch_: the run may be gone as soon as the lock is released.
-  return [this, stage, bytes, then = std::move(then), dispatch = dispatch_,
+  return [this, stage, bytes, expected, then = std::move(then), dispatch = dispatch_,
           own = meter_.issue(time), shared = resources_->meter.issue(time)](Outcome outcome) {
     dispatch([&] {
-      --in_flight_[stage];
+      // A kernel's span includes those that shared the device with it, so the estimate stands.
+      if (stage != kCompute) expected_seconds_[stage] = outcome.end - outcome.start;
+      share_.complete(stage, expected_seconds_[stage] - expected);
       const TimedSpan span{stage, outcome.start, outcome.end, outcome.failure ? 0 : bytes};
       meter_.complete(own, span);
       resources_->meter.complete(shared, span);
-      if (trace_ != nullptr && trace_->size() < kMostTracedSpans) trace_->push_back(span);
+      auto& trace = account_->trace;
+      if (trace && trace->size() < kMostTracedSpans) trace->push_back(span);
       outcome.failure ? fail(std::move(outcome.failure)) : then();
       announce_segments();
     });
@@ -171,7 +209,9 @@ void Run::look_ahead() {
     for (Transfer& load : step.loads) push(loads_, std::move(load));
     for (Transfer& store : step.stores) push(stores_, std::move(store));
     computes_.push_back(std::move(step.compute));
-    if (step.end && bound_->on_written) ends_.push_back(std::move(*step.end));
+    if (!step.end) continue;
+    if (bound_->on_written) ends_.push_back(std::move(*step.end));
+    if (line_->outstays(account_->priority, admitted_at_, now())) rest_ = schedule_.give_up_rest();
   }
 }
 
@@ -195,7 +235,7 @@ void Run::fail(std::exception_ptr failure) {
 }
 
 bool Run::ended() const {
-  return sum(in_flight_) == 0 && (failure_ || (computes_.empty() && stores_.empty()));
+  return sum(share_.in_flight()) == 0 && (failure_ || (computes_.empty() && stores_.empty()));
 }
 
 PerStage<Activity> Run::activities() const {
@@ -211,7 +251,7 @@ PerStage<Activity> Run::activities() const {
       idle(loaded, !computes_.empty()), idle(is_ready(stores_.next_turn()), will_store),
       idle(!stores_.halfway.empty(), will_store || !stores_.empty())};
   for (const Stage stage : kStages) {
-    if (in_flight_[stage] > 0) activities[stage] = Activity::working;
+    if (share_.in_flight()[stage] > 0) activities[stage] = Activity::working;
   }
   return activities;
 }
@@ -219,14 +259,15 @@ PerStage<Activity> Run::activities() const {
 // Busy time cannot tell: a stage of many threads is busy while one of them is. Work piles up in
 // front of the stage that limits the rest, so this looks for the last such pile.
 std::optional<Stage> Run::limiting_stage() const {
-  if (sum(in_flight_) == 0) return std::nullopt;
-  const Index loading = in_flight_[kRead] + in_flight_[kH2D];
-  const Index storing = in_flight_[kD2H] + in_flight_[kWrite];
-  if (storing > 0 && (is_ready(stores_.next_turn()) || storing == sum(in_flight_))) {
-    return in_flight_[kWrite] >= in_flight_[kD2H] ? kWrite : kD2H;
+  const PerStage<Index>& in_flight = share_.in_flight();
+  if (sum(in_flight) == 0) return std::nullopt;
+  const Index loading = in_flight[kRead] + in_flight[kH2D];
+  const Index storing = in_flight[kD2H] + in_flight[kWrite];
+  if (storing > 0 && (is_ready(stores_.next_turn()) || storing == sum(in_flight))) {
+    return in_flight[kWrite] + std::ssize(stores_.halfway) >= in_flight[kD2H] ? kWrite : kD2H;
   }
-  if (in_flight_[kCompute] > 1 || loading == 0) return kCompute;
-  return in_flight_[kRead] >= in_flight_[kH2D] ? kRead : kH2D;
+  if (in_flight[kCompute] > 1 || loading == 0) return kCompute;
+  return in_flight[kRead] >= std::min(in_flight[kH2D], resources_->staging.threads) ? kRead : kH2D;
 }
 
 PerStage<Activity> Run::observe(double time) {

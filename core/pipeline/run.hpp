@@ -4,8 +4,10 @@
 #include <exception>
 #include <functional>
 
+#include "core/pipeline/account.hpp"
 #include "core/pipeline/bound_sweep.hpp"
 #include "core/pipeline/flow.hpp"
+#include "core/pipeline/line.hpp"
 #include "core/pipeline/resources.hpp"
 
 namespace headrace {
@@ -18,26 +20,20 @@ class Run {
   /// Calls its argument under the pipeline's lock, and then lets every run issue what it can.
   using Dispatch = std::function<void(const std::function<void()>&)>;
 
-  struct Admission {
-    Lease tiles;
-    Lease fault;
-    Lease coding;  // in two parts:
-    Bytes decoding;
-    Bytes encoding;
-    std::vector<Lane*> lanes;  // as many as the sweep has streams
-  };
-
-  /// `trace`, if there is one, takes the spans.
   Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optional<Leg> leg,
-      Admission admission, Resources& resources, Dispatch dispatch, std::vector<TimedSpan>* trace);
+      Account& account, Admission admission, const Line& line, Resources& resources,
+      Dispatch dispatch);
 
-  /// Each issues at most one operation, so that runs take turns, and says whether it did.
+  [[nodiscard]] double rank(Stage stage) const { return share_.rank(stage); }
+  /// Issues at most one operation, so that runs take turns, and says whether it did.
   bool issue(Stage stage);
 
   /// Stops issuing. The run ends when what is in flight has.
   void fail(std::exception_ptr failure);
   [[nodiscard]] bool ended() const;
   [[nodiscard]] std::exception_ptr take_failure() { return std::move(failure_); }
+  /// The segments that it gave up, so that another sweep could have its memory.
+  [[nodiscard]] const std::vector<Index>& rest() const { return rest_; }
 
   /// Notes what each stage is now doing, and returns that.
   PerStage<Activity> observe(double time);
@@ -51,6 +47,9 @@ class Run {
   bool start_d2h();
   bool start_write();
 
+  [[nodiscard]] bool has_thread(Stage stage) const;
+  [[nodiscard]] Index free_buffers(const Arena& buffers) const;
+  [[nodiscard]] Lane& lane_for(Stage stage, Lane& ordinary) const;
   /// The completion of an operation issued now. It calls `then` unless the operation failed.
   Completion track(Stage stage, Index bytes, std::function<void()> then);
   void look_ahead();
@@ -60,10 +59,12 @@ class Run {
   [[nodiscard]] std::optional<Stage> limiting_stage() const;
 
   const BoundSweep* bound_;
+  Account* account_;
   Admission admission_;
+  double admitted_at_ = now();
+  const Line* line_;
   Resources* resources_;
   Dispatch dispatch_;
-  std::vector<TimedSpan>* trace_;
   const char** fault_;
 
   Schedule schedule_;
@@ -71,8 +72,13 @@ class Run {
   Flow stores_;
   std::deque<Compute> computes_;
   std::deque<SegmentEnd> ends_;
-  std::vector<Index> computed_;  // by stream
-  PerStage<Index> in_flight_{};
+  std::vector<Index> rest_;
+  // By compute queue: its lane in the pool, the lane that it last used, and the steps it has ended.
+  std::vector<Lane*> own_lanes_;
+  std::vector<Lane*> used_lanes_;
+  std::vector<Index> computed_;
+  Share share_;
+  PerStage<double> expected_seconds_{};  // of its next operation
   std::exception_ptr failure_;
 
   Meter meter_;

@@ -81,6 +81,12 @@ ScheduledStep Schedule::next() {
   return step;
 }
 
+std::vector<Index> Schedule::give_up_rest() {
+  std::vector<Index> rest(segments_.begin() + static_cast<Index>(segment_), segments_.end());
+  segments_.resize(segment_);
+  return rest;
+}
+
 void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& step) {
   const Task& task = sweep_->tasks[number];
   const Tile& tile = sweep_->tiles[task.result];

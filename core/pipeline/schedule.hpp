@@ -59,6 +59,8 @@ class Schedule {
 
   [[nodiscard]] bool done() const { return segment_ == segments_.size(); }
   ScheduledStep next();
+  /// Between two segments, ends the schedule and returns those that are left.
+  std::vector<Index> give_up_rest();
 
  private:
   /// What a tile's newest slot holds.

@@ -18,6 +18,9 @@ struct Staging {
 
   /// The end of the ordinary memory, which the rings of pipes may hold for as long as they stall.
   [[nodiscard]] Index ring_bytes() const { return coding_bytes / (shared ? Limits::kShares : 2); }
+  /// Each way, what only small sweeps may use, so that they never wait for another job's disk.
+  [[nodiscard]] Index spare_threads() const { return shared ? 1 : 0; }
+  [[nodiscard]] Index spare_buffers() const { return shared && buffers > 2 * threads ? 1 : 0; }
   [[nodiscard]] Index bytes_each_way() const { return buffers * buffer_bytes; }
   [[nodiscard]] Index pinned_bytes() const { return (2 * bytes_each_way()) + kFaultBytes; }
 };

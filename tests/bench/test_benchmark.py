@@ -13,13 +13,19 @@ from tests.bench import data, workloads
 from tests.bench.formats import volumes
 from tests.bench.formats.__main__ import WORKLOADS as FORMAT_WORKLOADS
 from tests.bench.kernels.__main__ import workloads as kernel_workloads
+from tests.bench.service.__main__ import WORKLOADS as SERVICE_WORKLOADS
+from tests.bench.service.load import SmallJobs
 from tests.e2e.harness import DEVICE, REPO
 
 
 @pytest.mark.parametrize(
     ("module", "names"),
-    [("tests.bench", workloads.WORKLOADS), ("tests.bench.formats", FORMAT_WORKLOADS)],
-    ids=["jobs", "formats"],
+    [
+        ("tests.bench", workloads.WORKLOADS),
+        ("tests.bench.formats", FORMAT_WORKLOADS),
+        ("tests.bench.service", SERVICE_WORKLOADS),
+    ],
+    ids=["jobs", "formats", "service"],
 )
 def test_every_workload_is_right_at_a_small_scale(
     tmp_path: Path, module: str, names: Iterable[str]
@@ -67,3 +73,13 @@ def test_a_volume_differs_from_its_copy_by_what_was_changed(tmp_path: Path) -> N
     assert volumes.differences(volume, copy) == 0
     copy[-1, -1, -1] += 1
     assert volumes.differences(volume, copy) == 1
+
+
+def test_a_small_job_is_wrong_with_the_result_of_another(tmp_path: Path) -> None:
+    jobs = SmallJobs(tmp_path, 100)
+    y = np.load(tmp_path / "small3.npy") + 3
+    report = {"state": "succeeded", "values": {"y": y.sum()}}
+    for to_file in (False, True):
+        for number in (3, 35):
+            np.save(tmp_path / f"out{number}.npy", y)
+            assert jobs.is_right(number, to_file, report) == (number == 3)

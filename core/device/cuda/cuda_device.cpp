@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "core/device/cuda/check.hpp"
@@ -21,7 +22,16 @@ int max_connections() {
   return count > 0 ? static_cast<int>(std::min(count, 32L)) : 8;
 }
 
-using Module = std::shared_ptr<CUlib_st>;
+/// The machine code of one source. Whoever needs it first compiles it, and the others wait.
+struct Module {
+  explicit Module(std::string text) : source(std::move(text)) {}
+
+  std::string source;
+  std::mutex mutex;
+  std::string cubin;
+  std::unique_ptr<CUlib_st, decltype(&cudaLibraryUnload)> library{nullptr, cudaLibraryUnload};
+  std::map<std::string, cudaKernel_t> kernels;
+};
 
 class RuntimeDevice final : public CudaDevice {
  public:
@@ -85,16 +95,11 @@ class RuntimeDevice final : public CudaDevice {
 
   CudaFunction function(const KernelSource& source, const char* name) override {
     select();
-    const Module module = module_of(source);
-    cudaKernel_t kernel = nullptr;
-    check_cuda(cudaLibraryGetKernel(&kernel, module.get(), name), "to find a kernel");
-    // Asking loads the kernel now. Left to its first launch, that would stall every job.
-    cudaFuncAttributes attributes{};
-    check_cuda(cudaFuncGetAttributes(&attributes, kernel), "to load a kernel");
-    const Index room = cuda_traits_.shared_bytes - static_cast<Index>(attributes.sharedSizeBytes);
-    check_cuda(cudaKernelSetAttributeForDevice(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                               static_cast<int>(room), ordinal_),
-               "to allow a kernel its shared memory");
+    const std::shared_ptr<Module> module = module_of(source.text);
+    const std::scoped_lock lock(module->mutex);
+    if (!module->library) load(*module, source);
+    cudaKernel_t& kernel = module->kernels[name];
+    if (kernel == nullptr) kernel = ready_kernel(*module, name);
     return {module, kernel};
   }
 
@@ -109,33 +114,39 @@ class RuntimeDevice final : public CudaDevice {
   }
 
  private:
-  struct Loaded {
-    std::string source;
-    Module module;
-  };
-
   void select() const { check_cuda(cudaSetDevice(ordinal_), "to select the device"); }
 
-  Module module_of(const KernelSource& source) {
-    std::unique_lock lock(mutex_);
-    if (const auto found = std::ranges::find(recent_, source.text, &Loaded::source);
-        found != recent_.end()) {
-      recent_.splice(recent_.begin(), recent_, found);
-      return found->module;
-    }
-    lock.unlock();
+  std::shared_ptr<Module> module_of(const std::string& source) {
+    std::list<std::shared_ptr<Module>>
+        dropped;  // outlives the lock: unloading can wait for kernels
+    const std::scoped_lock lock(mutex_);
+    auto found = std::ranges::find(recent_, source, &Module::source);
+    if (found == recent_.end()) found = recent_.insert(found, std::make_shared<Module>(source));
+    recent_.splice(recent_.begin(), recent_, found);
+    if (recent_.size() > kModulesKept) dropped.splice(dropped.end(), recent_, --recent_.end());
+    return recent_.front();
+  }
 
-    const auto cubin = std::make_shared<std::string>(cache_.get(source, cuda_traits_.architecture));
+  void load(Module& module, const KernelSource& source) const {
+    module.cubin = cache_.get(source, cuda_traits_.architecture);
     cudaLibrary_t library = nullptr;
-    check_cuda(
-        cudaLibraryLoadData(&library, cubin->data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-        "to load a module");
-    Module module(library, [cubin](cudaLibrary_t loaded) { cudaLibraryUnload(loaded); });
+    check_cuda(cudaLibraryLoadData(&library, module.cubin.data(), nullptr, nullptr, 0, nullptr,
+                                   nullptr, 0),
+               "to load a module");
+    module.library.reset(library);
+  }
 
-    lock.lock();
-    recent_.push_front({source.text, module});
-    if (recent_.size() > kModulesKept) recent_.pop_back();
-    return module;
+  [[nodiscard]] cudaKernel_t ready_kernel(const Module& module, const char* name) const {
+    cudaKernel_t kernel = nullptr;
+    check_cuda(cudaLibraryGetKernel(&kernel, module.library.get(), name), "to find a kernel");
+    // Asking loads the kernel now. Left to its first launch, that would stall every job.
+    cudaFuncAttributes attributes{};
+    check_cuda(cudaFuncGetAttributes(&attributes, kernel), "to load a kernel");
+    const Index room = cuda_traits_.shared_bytes - static_cast<Index>(attributes.sharedSizeBytes);
+    check_cuda(cudaKernelSetAttributeForDevice(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                               static_cast<int>(room), ordinal_),
+               "to allow a kernel its shared memory");
+    return kernel;
   }
 
   int ordinal_;
@@ -143,7 +154,7 @@ class RuntimeDevice final : public CudaDevice {
   DeviceTraits traits_;
   CubinCache cache_{CubinCache::default_folder()};
   std::mutex mutex_;
-  std::list<Loaded> recent_;
+  std::list<std::shared_ptr<Module>> recent_;
   std::once_flag blas_made_;
   std::unique_ptr<cublasLtContext, decltype(&cublasLtDestroy)> blas_{nullptr, cublasLtDestroy};
 };

@@ -50,6 +50,7 @@ class CheckedEvent final : public Event {
   void wait() const override {
     inner_->wait();
     if (actor_.slow) std::this_thread::sleep_for(std::chrono::microseconds(500));
+    if (actor_.checker->before_seeing) actor_.checker->before_seeing(actor_.number);
     actor_.checker->observe(actor_.number, clock_);
   }
   [[nodiscard]] double seconds_since(const Event& earlier) const override {

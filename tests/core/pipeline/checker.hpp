@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -26,6 +27,9 @@ class Checker {
   void observe(std::size_t actor, Index clock);
 
   [[nodiscard]] Index races() const { return races_; }
+
+  /// Called before the host sees a stream reach an event. Streams are the first actors.
+  std::function<void(std::size_t actor)> before_seeing;
 
  private:
   struct Unseen {

@@ -12,7 +12,8 @@ namespace {
 
 class MemoryArray final : public Array {
  public:
-  MemoryArray(std::byte* data, Layout layout, Checker& checker, const std::function<void()>& hook)
+  MemoryArray(std::byte* data, Layout layout, Checker& checker,
+              const std::function<void(bool)>& hook)
       : data_(data), layout_(std::move(layout)), checker_(&checker), hook_(&hook) {}
 
   [[nodiscard]] const Layout& layout() const override { return layout_; }
@@ -39,7 +40,7 @@ class MemoryArray final : public Array {
  private:
   void each(const Box& box, const std::byte* buffer, const Strides& strides, Workspace workspace,
             bool fills_buffer, const std::function<void(std::byte*, Index, Index)>& move) const {
-    if (*hook_) (*hook_)();
+    if (*hook_) (*hook_)(fills_buffer);
     const Index size = size_of(layout_.dtype);
     const Shape shape = shape_of(box);
     const std::size_t actor = checker_->new_actor();
@@ -63,7 +64,7 @@ class MemoryArray final : public Array {
   std::byte* data_;
   Layout layout_;
   Checker* checker_;
-  const std::function<void()>* hook_;
+  const std::function<void(bool)>* hook_;
 };
 
 std::vector<std::byte> random_floats(Index count, std::size_t seed) {
@@ -87,6 +88,7 @@ MemoryJob::MemoryJob(const Workload& workload, const Limits& limits, Device& dev
   for (const Sweep* sweep : plan().sweeps()) {
     BoundSweep& bound = bound_[sweep];
     bound.sweep = sweep;
+    bound.on_written = [&all = written[sweep]](Index segment) { all.push_back(segment); };
     for (const Stored* stored : sweep->storage()) {
       auto& bytes = storage_[{stored->kind, stored->number}];
       if (bytes.empty()) bytes.resize(stored->layout.bytes(), std::byte{0xFF});
@@ -104,6 +106,7 @@ void MemoryJob::run(Pipeline& pipeline, const std::function<void(std::vector<Ind
   for (const Pass& pass : plan().passes) {
     std::vector<Index> segments(pass.sweep.segments);
     std::iota(segments.begin(), segments.end(), 0);
+    for (const Index segment : written[&pass.sweep]) std::erase(segments, segment);
     if (arrange) arrange(segments);
     pipeline.run(bound_.at(&pass.sweep), segments, account);
     for (const Sweep& sweep : pass.closing) pipeline.run(bound_.at(&sweep), {0}, account);

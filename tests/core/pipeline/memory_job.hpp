@@ -24,7 +24,9 @@ class MemoryJob {
   [[nodiscard]] std::vector<std::vector<std::byte>> outputs() const;
 
   /// Called before each read and write of an array, from the thread that does it.
-  std::function<void()> before_access;
+  std::function<void(bool reads)> before_access;
+  /// The segments that the pipeline has announced, which a later `run` leaves out.
+  std::map<const Sweep*, std::vector<Index>> written;
   Account account;
 
  private:

@@ -6,58 +6,10 @@
 #include <latch>
 
 #include "core/base/error.hpp"
-#include "tests/core/pipeline/memory_job.hpp"
-#include "tests/core/pipeline/workloads.hpp"
+#include "tests/core/pipeline/rig.hpp"
 
 namespace headrace {
 namespace {
-
-constexpr Index kBudget = 512 * kKiB;
-constexpr Index kChunk = 512;
-// Buffers smaller than a tile, so that each crosses in several pieces.
-constexpr Staging kStaging{
-    .threads = 3, .buffers = 9, .buffer_bytes = 192, .coding_bytes = 6 * kKiB};
-
-/// A pipeline on a checked device, which must end with no race seen and no memory held.
-struct Rig {
-  explicit Rig(std::optional<int> slow_stream = {}, Index budget = kBudget)
-      : device(checked_device(checker, slow_stream)), pipeline(*device, budget, kStaging, 2) {}
-  Rig(const Rig&) = delete;
-  Rig& operator=(const Rig&) = delete;
-  ~Rig() {
-    EXPECT_EQ(checker.races(), 0);
-    EXPECT_EQ(pipeline.usage().device_bytes, 0);
-    EXPECT_EQ(pipeline.usage().host_bytes, 0);
-  }
-
-  std::unique_ptr<MemoryJob> job(const Workload& workload, Index chunk = kChunk,
-                                 Index buffers = 3) {
-    Limits limits = gpu_limits(kBudget, chunk);
-    limits.buffers = buffers;
-    return std::make_unique<MemoryJob>(workload, limits, *device, checker);
-  }
-
-  Checker checker;
-  std::unique_ptr<Device> device;
-  Pipeline pipeline;
-};
-
-std::vector<std::vector<std::byte>> untiled(Workload workload) {
-  workload.chunks = {};
-  Rig rig;
-  const auto job = rig.job(workload, kGiB);
-  job->run(rig.pipeline);
-  return job->outputs();
-}
-
-std::optional<ErrorKind> failure_of(MemoryJob& job, Pipeline& pipeline) {
-  try {
-    job.run(pipeline);
-  } catch (const Error& error) {
-    return error.kind;
-  }
-  return std::nullopt;
-}
 
 TEST(Checker, SeesAMissingWaitAndNoOther) {
   for (const bool waits : {true, false}) {
@@ -113,10 +65,28 @@ TEST_P(Streamed, AFailedReadOrWriteEndsTheRun) {
   for (const int failing : {0, 7, 40}) {
     const auto job = rig.job(GetParam());
     std::atomic<int> accesses = 0;
-    job->before_access = [&] {
+    job->before_access = [&](bool /*reads*/) {
       if (accesses++ == failing) throw Error(ErrorKind::input, "a bad sector");
     };
     EXPECT_EQ(failure_of(*job, rig.pipeline), ErrorKind::input);
+  }
+}
+
+TEST_P(Streamed, SegmentsThatWereAnnouncedNeedNotRunAgain) {
+  const auto expected = untiled(GetParam());
+  Rig rig;
+  for (const bool fails_a_read : {true, false}) {
+    const auto job = rig.job(GetParam());
+    std::atomic<int> accesses = 0;
+    int failing = 0;
+    job->before_access = [&](bool reads) {
+      if (reads == fails_a_read && accesses++ == failing) throw Error(ErrorKind::input, "bad");
+    };
+    for (; failure_of(*job, rig.pipeline); failing += 1 + (failing / 8)) accesses = 0;
+    EXPECT_EQ(job->outputs(), expected);
+    for (const Pass& pass : job->plan().passes) {
+      EXPECT_EQ(std::ssize(job->written[&pass.sweep]), pass.sweep.segments);
+    }
   }
 }
 
@@ -147,7 +117,7 @@ TEST(Pipeline, AStuckJobHoldsUpNoOtherAndCanBeCancelled) {
   std::latch entered(1);
   std::latch released(1);
   std::atomic<int> accesses = 0;
-  stuck->before_access = [&] {
+  stuck->before_access = [&](bool /*reads*/) {
     if (accesses++ > 0) return;
     entered.count_down();
     released.wait();
