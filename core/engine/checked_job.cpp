@@ -21,6 +21,11 @@ std::shared_ptr<TypedJob> type_job(const Job& job, const std::vector<Input>& inp
   return typed;
 }
 
+Limits limits_for(const Destinations& destinations, Limits limits) {
+  limits.in_order = !destinations.pipes().empty();
+  return limits;
+}
+
 }  // namespace
 
 void check_reportable(const JobOutput& output, const Shape& shape) {
@@ -40,7 +45,7 @@ CheckedJob::CheckedJob(Job given, std::vector<Input> opened, const Conditions& c
       typed(type_job(job, inputs, conditions.language)),
       destinations(job, inputs, *typed, conditions, claims),
       planned(best_plan(job, inputs, conditions.language, typed, destinations.layouts(),
-                        conditions.limits)),
+                        limits_for(destinations, conditions.limits))),
       flow_bytes(conditions.flow_bytes / std::max<Index>(std::ssize(destinations.pipes()), 1)),
       orders(orders_in(planned.plan, destinations, flow_bytes)),
       summary(planned.summary(job)) {

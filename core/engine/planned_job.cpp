@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 #include <optional>
+#include <utility>
 
 #include "core/plan/planner.hpp"
 
@@ -51,8 +52,48 @@ std::set<std::size_t> sharded_outputs(const Job& job) {
   return numbers;
 }
 
-bool has_chunks(const std::map<std::size_t, Layout>& files) {
-  return std::ranges::any_of(files, [](const auto& file) { return !file.second.is_flat(); });
+std::set<std::size_t> chunked_outputs(const std::map<std::size_t, Layout>& files) {
+  std::set<std::size_t> numbers;
+  for (const auto& [number, layout] : files) {
+    if (!layout.is_flat()) numbers.insert(number);
+  }
+  return numbers;
+}
+
+/// Outputs in chunks that keep a long pass from dividing the fold that makes them.
+std::set<std::size_t> obstacles_to_segments(const Plan& plan) {
+  std::set<std::size_t> numbers;
+  for (const Pass& pass : plan.passes) {
+    for (const Task& task : pass.sweep.tasks) {
+      if (!is_coarse(pass.sweep) || task.state.slots == 0) continue;
+      for (const Stored& stored : pass.sweep.tiles[task.result].destinations) {
+        if (!stored.layout.is_flat()) numbers.insert(stored.number);
+      }
+    }
+  }
+  return numbers;
+}
+
+/// Spools those outputs, if that gives more segments for little time.
+PlannedJob better_divided(PlannedJob planned, const std::map<std::size_t, Layout>& files,
+                          const Limits& limits) {
+  constexpr double kTolerableShare = 1.1;
+  constexpr double kTolerableSeconds = 0.1;
+  const std::set<std::size_t> obstacles = obstacles_to_segments(planned.plan);
+  if (obstacles.empty()) return planned;
+  const auto coarse_passes = [](const Plan& plan) {
+    return std::ranges::count_if(plan.passes, is_coarse, &Pass::sweep);
+  };
+  try {
+    PlannedJob trial(planned.typed, files, limits, obstacles, {});
+    const double bearable =
+        (kTolerableShare * total(planned.plan, &Estimate::seconds)) + kTolerableSeconds;
+    const bool is_better = coarse_passes(trial.plan) < coarse_passes(planned.plan) &&
+                           total(trial.plan, &Estimate::seconds) <= bearable;
+    return std::move(is_better ? trial : planned);
+  } catch (const Error&) {
+    return planned;
+  }
 }
 
 PlannedJob quickest_plan(const Job& job, const std::vector<Input>& inputs, const Language& language,
@@ -63,10 +104,11 @@ PlannedJob quickest_plan(const Job& job, const std::vector<Input>& inputs, const
       inputs, [](const Input& input) { return volume(input.array->layout().chunks) > 1; });
 
   const std::set<std::size_t> sharded = sharded_outputs(job);
+  const std::set<std::size_t> chunked = chunked_outputs(files);
 
   std::optional<PlannedJob> best;
   std::exception_ptr refusal;
-  const auto consider = [&](bool spools_inputs, bool spools_outputs,
+  const auto consider = [&](bool spools_inputs, const std::set<std::size_t>& spooled,
                             const std::set<std::size_t>& in_parts) {
     if (best && total(best->plan, &Estimate::surplus_bytes) <=
                     kTolerableSurplus * total(best->plan, &Estimate::read_bytes)) {
@@ -75,7 +117,7 @@ PlannedJob quickest_plan(const Job& job, const std::vector<Input>& inputs, const
     try {
       PlannedJob trial(
           spools_inputs ? std::make_shared<TypedJob>(job, inputs, language, true) : typed, files,
-          limits, spools_outputs, in_parts);
+          limits, spooled, in_parts);
       if (!best || total(trial.plan, &Estimate::seconds) < total(best->plan, &Estimate::seconds)) {
         best = std::move(trial);
       }
@@ -83,36 +125,38 @@ PlannedJob quickest_plan(const Job& job, const std::vector<Input>& inputs, const
       refusal = std::current_exception();  // the later a trial, the less memory it needs
     }
   };
-  consider(false, false, {});
-  if (!sharded.empty()) consider(false, false, sharded);
-  if (has_chunks(files)) consider(false, true, {});
-  if (!sharded.empty()) consider(false, true, sharded);
-  if (reads_chunks && best) consider(true, false, sharded);
+  consider(false, {}, {});
+  if (!sharded.empty()) consider(false, {}, sharded);
+  if (!chunked.empty()) consider(false, chunked, {});
+  if (!sharded.empty()) consider(false, chunked, sharded);
+  if (reads_chunks && best) consider(true, {}, sharded);
   if (!best) std::rethrow_exception(refusal);
-  return std::move(*best);
+  return better_divided(std::move(*best), files, limits);
 }
 
 }  // namespace
 
 PlannedJob::PlannedJob(std::shared_ptr<TypedJob> typed_job,
                        const std::map<std::size_t, Layout>& files, const Limits& limits,
-                       bool spools, const std::set<std::size_t>& in_parts)
+                       const std::set<std::size_t>& spooled, const std::set<std::size_t>& in_parts)
     : typed(std::move(typed_job)) {
   Graph& graph = typed->graph;
   std::vector<const Node*> roots = typed->results;
   std::map<std::size_t, Layout> chunked;
+  CutShards shards;
   for (const auto& [number, layout] : files) {
     if (layout.is_flat()) {
       roots[number] = graph.transpose(roots[number], order_of(layout.strides));
       continue;
     }
     chunked[number] = layout;
-    if (in_parts.contains(number)) chunked[number].shards.clear();
-    if (spools) roots[number] = graph.spooled(roots[number]);
+    if (in_parts.contains(number) && !layout.shards.empty())
+      shards[number] = std::exchange(chunked[number].shards, {});
+    if (spooled.contains(number)) roots[number] = graph.spooled(roots[number]);
   }
   cautions = graph.cautions_for(roots);
   for (const Caution& caution : cautions) roots.push_back(caution.flags);
-  plan = make_plan(roots, limits, chunked, in_parts);
+  plan = make_plan(roots, limits, chunked, shards);
 }
 
 PlanSummary PlannedJob::summary(const Job& job) const {
@@ -144,7 +188,7 @@ PlannedJob best_plan(const Job& job, const std::vector<Input>& inputs, const Lan
       if (fewer.buffers < limits.buffers) planned.fewer_buffers = fewer.buffers;
       return planned;
     } catch (const Error& error) {
-      if (error.kind != ErrorKind::budget || fewer.buffers == 1 || !has_chunks(files)) throw;
+      if (error.kind != ErrorKind::budget || fewer.buffers == 1 || chunked_outputs(files).empty()) throw;
     }
   }
 }

@@ -14,11 +14,11 @@ namespace headrace {
 
 /// A job's graph with its passes.
 struct PlannedJob {
-  /// `files` has the layouts of the outputs that go to files. With `spools`, those in chunks are
-  /// written from flat temporaries. Tiles may cut the shards of the outputs `in_parts`, which one
-  /// segment then writes.
+  /// `files` has the layouts of the outputs that go to files. Those in chunks that are `spooled`
+  /// are written from flat temporaries. Tiles may cut the shards of the outputs `in_parts`.
   PlannedJob(std::shared_ptr<TypedJob> typed_job, const std::map<std::size_t, Layout>& files,
-             const Limits& limits, bool spools = false, const std::set<std::size_t>& in_parts = {});
+             const Limits& limits, const std::set<std::size_t>& spooled,
+             const std::set<std::size_t>& in_parts);
 
   [[nodiscard]] PlanSummary summary(const Job& job) const;
 

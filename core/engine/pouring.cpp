@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/plan/segments.hpp"
+
 namespace headrace {
 namespace {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/plan/segments.hpp"
+
 namespace headrace {
 namespace {
 
@@ -32,13 +34,6 @@ TileView view_of(const TileUse& use, const Box& grid_box, const Tile& tile, cons
 }
 
 }  // namespace
-
-Range tiles_of_segment(const Sweep& sweep, Axis outer, Index segment) {
-  const auto before = [&](Index number) {
-    return sweep.tiling.count(outer) * number / sweep.segments;
-  };
-  return {before(segment), before(segment + 1) - before(segment)};
-}
 
 Schedule::Schedule(const Sweep& sweep, std::vector<Index> segments, std::byte* lease,
                    std::optional<Leg> leg)
@@ -134,7 +129,7 @@ void Schedule::load_state(const Task& task, Launch& launch, ScheduledStep& step)
 }
 
 Box Schedule::state_box(const Task& task, Box result) const {
-  result.insert(result.begin(), {segments_[segment_], 1});
+  result.insert(result.begin(), {part_of_fold(*sweep_, task, segments_[segment_]), 1});
   result.push_back({0, task.partial_states->layout.shape.back()});
   return result;
 }
@@ -191,10 +186,12 @@ void Schedule::enter_segment() {
   for (Axis loop = 0; loop < first_.size(); ++loop) last_.push_back(tiling.count(loop) - 1);
   if (leg_) {
     last_[leg_->loop] = (leg_->range.count - 1) / tiling.tile[leg_->loop];
-  } else if (const auto outer = tiling.outer_loop()) {
-    const Range tiles = tiles_of_segment(*sweep_, *outer, segments_[segment_]);
-    first_[*outer] = tiles.start;
-    last_[*outer] = tiles.last();
+  } else {
+    for (const Division& division : sweep_->divisions) {
+      const Range tiles = tiles_of_segment(*sweep_, division.loop, segments_[segment_]);
+      first_[division.loop] = tiles.start;
+      last_[division.loop] = tiles.last();
+    }
   }
   position_ = first_;
 }

@@ -47,9 +47,6 @@ struct Leg {
   bool resumes = false;  // from the states that the leg before it left
 };
 
-/// The indices of the tiles that a segment has along the outer loop.
-Range tiles_of_segment(const Sweep& sweep, Axis outer, Index segment);
-
 /// Turns segments of a sweep into operations on the memory at `lease`, a step at a time. It only
 /// describes them, and touches neither memory nor a device.
 class Schedule {

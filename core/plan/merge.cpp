@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/plan/lowering.hpp"
+#include "core/plan/segments.hpp"
 #include "core/plan/tiling.hpp"
 
 namespace headrace {
@@ -10,9 +11,10 @@ namespace headrace {
 Sweep merge_of(Task& task, Sweep& sweep, std::size_t number, const Limits& limits) {
   constexpr Index kWordBytes = 4;
   const Signature& signature = task.op->signature();
-  const auto merger = task.op->merger(sweep.segments);
+  const Index parts = parts_of_fold(sweep, task);
+  const auto merger = task.op->merger(parts);
   const auto states_of = [&](Shape shape) {
-    shape.insert(shape.begin(), sweep.segments);
+    shape.insert(shape.begin(), parts);
     shape.push_back(signature.state_bytes / kWordBytes);
     return shape;
   };

@@ -4,7 +4,7 @@
 
 namespace headrace {
 
-/// Makes a task store a state for each of the sweep's segments, in the temporary `number`. Returns
+/// Makes a task store a state for each part of its fold, in the temporary `number`. Returns
 /// the sweep that stores its result instead.
 Sweep merge_of(Task& task, Sweep& sweep, std::size_t number, const Limits& limits);
 

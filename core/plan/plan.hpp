@@ -62,7 +62,7 @@ struct Task {
 
   Buffer state;  // a slot for each box of the result whose fold is under way at once
   Buffer scratch;
-  /// Where each segment leaves its states, if the fold spans several: [segment, result..., word].
+  /// Where each segment leaves its states, if they cut the fold: [part, result..., word].
   std::optional<Stored> partial_states;
 };
 
@@ -79,7 +79,7 @@ struct Tiling {
   [[nodiscard]] Index steps() const;
   /// Whether the region's box moves with this loop.
   [[nodiscard]] bool moves(const Region& region, Axis loop) const;
-  /// The outermost loop of more than one tile, which segments divide.
+  /// The outermost loop of more than one tile.
   [[nodiscard]] std::optional<Axis> outer_loop() const;
   /// The loops that move a task's result while its fold is unfinished.
   [[nodiscard]] std::vector<Axis> interleaved_loops(const Task& task, const Region& result) const;
@@ -99,6 +99,13 @@ struct Estimate {
   double kernel_seconds = 0;  // of one step
 };
 
+/// A loop that segments divide.
+struct Division {
+  Axis loop = 0;
+  Index parts = 1;
+  Index unit = 1;  // each part but the last has a multiple of so many tiles
+};
+
 /// One walk over a grid. At each step, tiles whose box has changed are loaded or computed again,
 /// and finished ones are stored.
 struct Sweep {
@@ -108,6 +115,7 @@ struct Sweep {
   Index buffers = 1;
   Index streams = 1;
   Index segments = 0;  // none if there is nothing to do
+  std::vector<Division> divisions;  // from the outermost; a segment has one part of each
   Estimate estimate;
 
   [[nodiscard]] Index steps() const { return segments == 0 ? 0 : tiling.steps(); }
@@ -139,6 +147,7 @@ struct Limits {
   Index buffers = 3;
   Index streams = 1;
   double operations_per_second = 0;
+  bool in_order = false;  // segments divide only the outermost loop, as a pipe needs
 
   /// Of a shared budget, one part in this many is kept for small jobs.
   static constexpr Index kShares = 8;

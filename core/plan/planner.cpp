@@ -15,37 +15,6 @@ double moved_bytes(const Sweep& sweep) {
   return sweep.estimate.read_bytes + sweep.estimate.written_bytes;
 }
 
-bool spans_segments(const Sweep& sweep, const Task& task) {
-  const auto outer = sweep.tiling.outer_loop();
-  return outer && sweep.tiling.moves(task.folded, *outer);
-}
-
-/// As many as leave each a few steps, and keep the states that they store a small part of the work.
-Index segments_for(const Sweep& sweep) {
-  constexpr Index kFewestSteps = 16;
-  constexpr Index kMostSegments = 256;
-  constexpr double kStateShare = 1.0 / 256;
-  const auto outer = sweep.tiling.outer_loop();
-  if (!outer) return 1;
-  Index segments =
-      std::min({sweep.tiling.count(*outer), sweep.tiling.steps() / kFewestSteps, kMostSegments});
-  double state_bytes = 0;
-  for (const Task& task : sweep.tasks) {
-    if (!spans_segments(sweep, task)) continue;
-    // A merger gives the result in a shape of its own, which only flat storage takes.
-    const bool is_flat = std::ranges::all_of(sweep.tiles[task.result].destinations,
-                                             &Layout::is_flat, &Stored::layout);
-    if (!is_flat || !task.op->merger(segments)) return 1;
-    const Signature& signature = task.op->signature();
-    state_bytes += static_cast<double>(volume(signature.shape) * signature.state_bytes);
-  }
-  while (segments > 1 &&
-         static_cast<double>(segments) * state_bytes > kStateShare * sweep.estimate.read_bytes) {
-    segments /= 2;
-  }
-  return std::max<Index>(segments, 1);
-}
-
 /// Notes when each temporary is spent, and the most that they take at once.
 void plan_temporaries(Plan& plan) {
   struct Life {
@@ -79,8 +48,7 @@ void plan_temporaries(Plan& plan) {
 
 class Planner {
  public:
-  Planner(const Limits& limits, const std::set<std::size_t>& undivided)
-      : limits_(&limits), undivided_(&undivided) {}
+  Planner(const Limits& limits, const CutShards& shards) : limits_(&limits), shards_(&shards) {}
 
   Plan run(std::vector<FusedSweep> sweeps) {
     // The small ones of a level first, so that they can close the pass before. Those of the first
@@ -108,19 +76,13 @@ class Planner {
     return moved_bytes(sweep) <= std::min(largest_read_ / 4, static_cast<double>(256 * kMiB));
   }
 
-  [[nodiscard]] bool is_undivided(const Sweep& sweep) const {
-    return std::ranges::any_of(sweep.storage(), [&](const Stored* stored) {
-      return stored->kind == Stored::Kind::output && undivided_->contains(stored->number);
-    });
-  }
-
   void add_pass(Sweep sweep) {
     largest_read_ = std::max(largest_read_, sweep.estimate.read_bytes);
     Pass whole{.sweep = std::move(sweep)};
     Pass split = whole;
-    split.sweep.segments = is_undivided(split.sweep) ? 1 : segments_for(split.sweep);
+    divide(split.sweep, *limits_, *shards_);
     for (Task& task : split.sweep.tasks) {
-      if (split.sweep.segments == 1 || !spans_segments(split.sweep, task)) continue;
+      if (parts_of_fold(split.sweep, task) == 1) continue;
       split.closing.push_back(merge_of(task, split.sweep, next_states_++, *limits_));
     }
     const bool merges_fit = std::ranges::all_of(
@@ -129,7 +91,7 @@ class Planner {
   }
 
   const Limits* limits_;
-  const std::set<std::size_t>* undivided_;
+  const CutShards* shards_;
   Plan plan_;
   double largest_read_ = 0;
   std::size_t next_states_ = Graph::kMaxNodes;
@@ -139,7 +101,7 @@ class Planner {
 
 Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
                const std::map<std::size_t, Layout>& chunked,
-               const std::set<std::size_t>& undivided) {
+               const CutShards& shards) {
   std::vector<Root> roots;
   for (std::size_t number = 0; number < outputs.size(); ++number) {
     const Node* node = outputs[number];
@@ -148,7 +110,7 @@ Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
         chunked.contains(number) ? chunked.at(number) : Layout::c_order(node->dtype, node->shape);
     roots.push_back({node, {{Stored::Kind::output, number, layout}}});
   }
-  return Planner(limits, undivided).run(fuse(roots, limits));
+  return Planner(limits, shards).run(fuse(roots, limits));
 }
 
 }  // namespace headrace

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <vector>
 
 #include "core/graph/graph.hpp"
-#include "core/plan/plan.hpp"
+#include "core/plan/segments.hpp"
 
 namespace headrace {
 
@@ -14,9 +13,9 @@ inline constexpr std::size_t kTemporaryNumbers = 2 * Graph::kMaxNodes;
 
 /// The passes that store each of `outputs` in C order, flat unless `chunked` has a layout under its
 /// number. There is always at least one. Throws if the budget is too small, naming one that would
-/// do. A pass that writes one of the outputs `undivided` is a single segment.
+/// do.
 Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
                const std::map<std::size_t, Layout>& chunked = {},
-               const std::set<std::size_t>& undivided = {});
+               const CutShards& shards = {});
 
 }  // namespace headrace
