@@ -7,7 +7,7 @@
 #include <functional>
 #include <numeric>
 
-#include "core/base/error.hpp"
+#include "core/array/too_many_elements.hpp"
 
 namespace headrace {
 
@@ -26,8 +26,7 @@ void check_shape(const Shape& shape) {
       throw Error(ErrorKind::invalid, "the shape {} has a negative extent", to_string(shape));
     }
     if (extent > kMaxElements / elements) {
-      throw Error(ErrorKind::invalid, "the shape {} is past the limit of 2^54 elements",
-                  to_string(shape));
+      throw TooManyElements(fmt::format("the shape {} is past", to_string(shape)));
     }
     elements *= std::max<Index>(extent, 1);
   }

@@ -53,6 +53,16 @@ CheckedJob::CheckedJob(Job given, std::vector<Input> opened, const Conditions& c
   std::ranges::copy(summary.output_warnings, std::back_inserter(summary.warnings));
   summary.targets = destinations.targets();
   summary.uses_pipes = !destinations.pipes().empty();
+  const auto may_be_shared = [this](const Stored* stored) {
+    return stored->kind != Stored::Kind::output ||
+           !destinations.layouts().contains(stored->number) ||
+           destinations.takes_many_writers(stored->number);
+  };
+  for (std::size_t number = 0; number < summary.passes.size(); ++number) {
+    const Sweep& sweep = planned.plan.passes[number].sweep;
+    summary.passes[number].divisible = sweep.segments > 1 && !summary.uses_pipes &&
+                                       std::ranges::all_of(sweep.storage(), may_be_shared);
+  }
   for (const auto& [number, output] : destinations.pipes()) {
     if (!orders.contains(number)) summary.scratch_bytes += output.dense.layout().bytes();
   }

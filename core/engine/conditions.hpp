@@ -9,6 +9,14 @@
 
 namespace headrace {
 
+/// What a plan takes from the budgets. Those of another day or device may differ, so work that goes
+/// on from a checkpoint keeps these.
+struct Budgets {
+  Index device_bytes = 0;
+  bool shared = false;
+  Index chunk_bytes = 0;  // the most for the default chunks of outputs
+};
+
 /// What a job is checked and planned under.
 struct Conditions {
   const Files* files = nullptr;

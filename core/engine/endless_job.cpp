@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/array/too_many_elements.hpp"
 #include "core/format/many/series.hpp"
 #include "core/format/registry.hpp"
 #include "core/graph/streams.hpp"
@@ -117,9 +118,10 @@ Index EndlessJob::most_frames() const {
     try {
       std::ignore = typed_at(smooth(most));
       return smooth(most);
-    } catch (const Error& error) {
-      if (std::string_view(error.what()).find("2^54") == std::string_view::npos)
-        return smooth(most);
+    } catch (const TooManyElements&) {
+      continue;
+    } catch (const Error&) {
+      return smooth(most);  // typing it again gives the error, with the stand-in hidden
     }
   }
   return first;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <variant>
 #include <vector>
@@ -25,7 +29,13 @@ struct EngineSettings {
   std::optional<int> streams;
   Precision precision = Precision::exact;
   std::optional<std::filesystem::path> scratch;
+  /// Without `scratch`, where jobs with no output file keep journals and small temporaries.
+  std::optional<std::filesystem::path> checkpoints;
+  std::chrono::duration<double> checkpoint_interval{30};  // at the longest
+  std::string release;  // of the program; another may give other bits, so it starts work again
   std::vector<std::filesystem::path> roots;  // none allows every path
+  std::vector<std::filesystem::path> private_paths;  // that no job may use
+  std::optional<mode_t> output_mode;
   /// The descriptor of the command's own. Without one, the standard streams are refused.
   std::optional<int> standard_output;
   bool shared = false;     // jobs run side by side, so plans leave an eighth for small ones
@@ -38,6 +48,14 @@ struct DeviceSummary {
   Index device_budget = 0;
   Index host_budget = 0;
   int streams = 0;
+  int devices = 1;  // of its back end, on this host
+};
+
+/// How a worker comes to a piece of work.
+struct Approach {
+  std::optional<std::filesystem::path> trace;  // is written when the Work is destroyed
+  bool joins = false;  // to run segments of divisible passes, beside the worker that prepared it
+  std::stop_token stop;
 };
 
 /// A prepared job. Calls block, throw Error, and may come from any thread. Destroying it leaves its
@@ -47,14 +65,18 @@ class Work {
   virtual ~Work() = default;
 
   [[nodiscard]] virtual const PlanSummary& summary() const = 0;
-  /// Segments may come in any order, more than once, and on several workers, unless the job uses
-  /// pipes.
+  /// Segments may come in any order and more than once, unless the job uses pipes. It checkpoints
+  /// them in the background, and skips those that were done when it was prepared.
   virtual void run(std::size_t pass, const std::vector<Index>& segments) = 0;
   /// Merges the states that all the pass's segments left. After the last pass it also publishes
-  /// the outputs, removes the temporaries and returns what goes in the report.
+  /// the outputs, and returns what goes in the report.
   virtual Conclusion finish(std::size_t pass) = 0;
   /// Makes calls now and later throw ErrorKind::cancelled, unless publishing has begun.
   virtual void cancel() = 0;
+  /// Saves what has been done since the last checkpoint. Says whether there is any to resume.
+  virtual bool checkpoint() { return false; }
+  /// Whether destroying it may wait for a disk, and nothing needs to wait for that.
+  [[nodiscard]] virtual bool may_be_slow_to_end() const { return false; }
   [[nodiscard]] virtual JobUsage usage() const = 0;
 };
 
@@ -72,12 +94,13 @@ class Engine {
   [[nodiscard]] std::variant<FileDescription, Listing> describe(const InputSpec& file) const;
   /// Makes every check that `prepare` makes, and creates nothing.
   [[nodiscard]] PlanSummary plan(const Job& job) const;
-  /// Plans the job, compiles its kernels and creates its temporaries, or joins those of the same
-  /// `id`, which is letters, digits and dashes. `trace` is written when the Work is destroyed.
+  /// Plans the job, compiles its kernels and creates its hidden files, or goes on from those of the
+  /// same `id`, which is letters, digits and dashes. One that begins with "run-" is a local run's.
   std::shared_ptr<Work> prepare(const std::string& id, const Job& job,
-                                const std::optional<std::filesystem::path>& trace = {});
-  /// Removes whatever work of this id has left unpublished, on any worker, living or dead.
-  void discard(const std::string& id, const Job& job) const noexcept;
+                                const Approach& approach = {});
+  /// Removes the hidden files of this id, whichever worker made them, unless they are those of a
+  /// local run that still holds them.
+  void discard(const std::string& id, const Job& job) const;
 
  private:
   struct State;

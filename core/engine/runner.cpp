@@ -32,6 +32,7 @@ std::vector<BoundSweep> Runner::bind(const std::vector<const Sweep*>& sweeps,
     ++bound;
   }
   means_.compilers->parallel_for(std::ssize(wanted), [&](Index i) {
+    check_not_cancelled();
     *wanted[i].second = means_.make_kernel(*wanted[i].first);
   });
   return all;
@@ -83,11 +84,7 @@ void Runner::place(Ring& ring, Index head, Index capacity) {
 }
 
 std::shared_ptr<File> Runner::nameless_file() {
-  std::filesystem::path place = means_.scratch_folder;
-  // The folder of an endless series is made only at the end.
-  if (std::error_code ignored; !std::filesystem::exists(place, ignored))
-    place = place.parent_path();
-  const Folder folder = means_.files->scratch_folder(place);
+  const Folder folder = means_.files->scratch_folder(means_.scratch_folder);
   const std::string name =
       fmt::format(".headrace-{}.{}.scratch", means_.work_id, nameless_files_++);
   std::shared_ptr<File> file =

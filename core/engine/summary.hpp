@@ -26,6 +26,14 @@ struct PassSummary {
   Index read_bytes = 0;
   Index written_bytes = 0;
   Index device_bytes = 0;
+  bool divisible = false;  // several workers may run its segments at once
+};
+
+/// Where work goes on from.
+struct Resumption {
+  std::size_t pass = 0;
+  std::vector<Index> segments;  // of that pass, those that are done
+  Index tiles = 0;              // that will not be run again
 };
 
 struct PlanSummary {
@@ -38,6 +46,7 @@ struct PlanSummary {
   std::vector<std::string> output_warnings;  // those of them that are about files
   bool uses_pipes = false;                   // so it may wait on another program without end
   std::vector<Target> targets;
+  Resumption resume;
 };
 
 /// An output that goes in the report.

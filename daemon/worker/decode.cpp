@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/format/version.hpp"
+#include "proto/defaults.hpp"
 #include "proto/job.hpp"
 
 namespace headrace::worker {
@@ -106,6 +108,12 @@ EngineSettings decode_settings(const Json& settings) {
   decoded.streams = field<int>(settings, "streams");
   decoded.precision = precision_in(settings).value_or(decoded.precision);
   decoded.scratch = field<std::string>(settings, "scratch");
+  decoded.checkpoints = field<std::string>(settings, "checkpoints");
+  decoded.checkpoint_interval = std::chrono::duration<double>(
+      settings.value("checkpoint_interval", decoded.checkpoint_interval.count()));
+  decoded.release = proto::kVersion;
+  decoded.private_paths = paths_in(settings, "private");
+  decoded.output_mode = field<mode_t>(settings, "output_mode");
   decoded.roots = paths_in(settings, "roots");
   decoded.shared = settings.value("shared", false);
   decoded.plan_only = settings.value("plan_only", false);
@@ -144,6 +152,7 @@ Job decode_job(const Json& written) {
   for (const auto& [name, output] : checked["outputs"].items()) {
     job.outputs.push_back({name, decode_output(output)});
   }
+  job.digest = fingerprint_of(checked["inputs"].dump() + checked["compute"].dump() + checked["outputs"].dump());
   const Json& options = checked["options"];
   job.options = {.overwrite = options.value("overwrite", false),
                  .chunk = field<Index>(options, "chunk"),

@@ -79,7 +79,8 @@ Json encode(const DeviceSummary& device) {
           {"description", device.description},
           {"device_budget", device.device_budget},
           {"host_budget", device.host_budget},
-          {"streams", device.streams}};
+          {"streams", device.streams},
+{"devices", device.devices}};
 }
 
 Json encode(const FileDescription& file) {
@@ -122,6 +123,7 @@ Json encode(const PlanSummary& plan, const DeviceSummary& device) {
                       {"tile", pass.tile},
                       {"tiles", pass.tiles},
                       {"segments", pass.segments},
+{"divisible", pass.divisible},
                       {"read_bytes", pass.read_bytes},
                       {"written_bytes", pass.written_bytes},
                       {"device_bytes", pass.device_bytes}});
@@ -139,6 +141,10 @@ Json encode(const PlanSummary& plan, const DeviceSummary& device) {
           {"warnings", plan.warnings}};
 }
 
+Json encode(const Resumption& resume) {
+  return {{"pass", resume.pass}, {"segments", resume.segments}, {"tiles", resume.tiles}};
+}
+
 Json encode(const JobUsage& usage) {
   return {
       {"stages", encode_stages(usage.stages)},      {"tiles", usage.tiles},
@@ -150,7 +156,8 @@ Json encode(const JobUsage& usage) {
 Json encode(const DeviceUsage& usage) {
   return {{"stages", encode_stages(usage.stages)},
           {"device_bytes", usage.device_bytes},
-          {"host_bytes", usage.host_bytes}};
+          {"host_bytes", usage.host_bytes},
+{"stalled_seconds", usage.stalled_seconds}};
 }
 
 Json encode(const ReportedValue& value) {

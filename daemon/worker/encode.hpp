@@ -12,6 +12,7 @@ proto::Json encode(const DeviceSummary& device);
 proto::Json encode(const FileDescription& file);
 proto::Json encode(const Listing& listing);
 proto::Json encode(const PlanSummary& plan, const DeviceSummary& device);
+proto::Json encode(const Resumption& resume);
 proto::Json encode(const JobUsage& usage);
 proto::Json encode(const DeviceUsage& usage);
 /// Nested lists, as NumPy's `tolist` gives.

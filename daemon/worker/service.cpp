@@ -67,9 +67,7 @@ class Service {
       return call.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     });
     calls_.push_back(std::async(std::launch::async, [this, request = std::move(request)] {
-      const std::string line = answer_line(request, [&] { return dispatch(request); });
-      works_.report_usage();
-      parent_->send(line);
+      parent_->send(answer_line(request, [&] { return dispatch(request); }));
     }));
   }
 
@@ -80,7 +78,7 @@ class Service {
         {"describe", &Service::describe}, {"plan", &Service::plan},
         {"prepare", &Service::prepare},   {"run", &Service::run},
         {"finish", &Service::finish},     {"cancel", &Service::cancel},
-        {"discard", &Service::discard}};
+        {"release", &Service::release}, {"discard", &Service::discard}};
     const auto found = kMethods.find(request.method);
     if (found == kMethods.end()) throw Error(ErrorKind::invalid, "no method '{}'", request.method);
     return (this->*found->second)(request.params);
@@ -99,16 +97,13 @@ class Service {
   }
 
   Json prepare(const Json& params) {
-    const Clock::time_point began = Clock::now();
-    const std::string id = params.at("work");
-    Job job = decode_job(params.at("job"));
-    std::optional<std::filesystem::path> trace;
-    if (params.contains("trace")) trace = params["trace"].get<std::string>();
-
-    const std::shared_ptr<Work> work = engine_.prepare(id, job, trace);
-    works_.add(id, {std::move(job), work, began});
+    Approach approach{.joins = params.value("join", false)};
+    if (params.contains("trace")) approach.trace = params["trace"].get<std::string>();
+    const std::shared_ptr<Work> work =
+        works_.prepare(params.at("work"), decode_job(params.at("job")), std::move(approach));
     Json plan = encode(work->summary(), device());
     plan["uses_pipes"] = work->summary().uses_pipes;
+    plan["resume"] = encode(work->summary().resume);
     return plan;
   }
 
@@ -128,7 +123,7 @@ class Service {
     Json shapes = Json::object();
     for (const NamedArray& output : conclusion.outputs) shapes[output.name] = output.shape;
     const std::chrono::duration<double> elapsed = Clock::now() - prepared.began;
-    if (pass + 1 == prepared.work->summary().passes.size()) works_.remove(id);
+    if (pass + 1 == prepared.work->summary().passes.size()) works_.report_usage(id);
     return {{"values", std::move(values)},
             {"shapes", std::move(shapes)},
             {"warnings", conclusion.warnings},
@@ -140,10 +135,15 @@ class Service {
     return nullptr;
   }
 
-  Json discard(const Json& params) {
+  Json release(const Json& params) {
     const std::string id = params.at("work");
-    works_.remove(id);
-    engine_.discard(id, decode_job(params.at("job")));
+    if (params.value("checkpoint", true)) return {{"resumable", works_.release(id)}};
+    works_.abandon(id);
+    return {{"resumable", false}};
+  }
+
+  Json discard(const Json& params) {
+    works_.discard(params.at("work"), decode_job(params.at("job")));
     return nullptr;
   }
 

@@ -1,11 +1,25 @@
 #include "daemon/worker/works.hpp"
 
+#include <cstdio>
+#include <functional>
 #include <utility>
 
 #include "daemon/worker/encode.hpp"
 #include "proto/rpc.hpp"
 
 namespace headrace::worker {
+namespace {
+
+/// For what has no call to answer.
+void complain_if_it_fails(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "headrace-worker: %s\n", error.what());
+  }
+}
+
+}  // namespace
 
 Works::Works(Engine& engine, Parent& parent)
     : engine_(&engine),
@@ -15,52 +29,111 @@ Works::Works(Engine& engine, Parent& parent)
 Works::~Works() {
   reporter_.request_stop();
   reporter_.join();
-  for (auto& [id, prepared] : works_) {
-    prepared.work.reset();
-    engine_->discard(id, prepared.job);
+  for (auto& known : works_) {
+    Entry& entry = known.second;
+    complain_if_it_fails([&] {
+      const bool is_resumable = std::exchange(entry.prepared.work, nullptr)->checkpoint();
+      if (!is_resumable && entry.job) engine_->discard(known.first, *entry.job);
+    });
   }
 }
 
-void Works::add(const std::string& id, Prepared prepared) {
-  const std::scoped_lock lock(mutex_);
-  if (closing_) prepared.work->cancel();
-  works_.insert_or_assign(id, std::move(prepared));
-  added_.notify_one();
+std::shared_ptr<Work> Works::prepare(const std::string& id, Job job, Approach approach) {
+  release(id);
+  std::unique_lock lock(mutex_);
+  const auto [entry, is_new] = works_.try_emplace(id);
+  if (!is_new) throw Error(ErrorKind::invalid, "work '{}' is being prepared already", id);
+  entry->second.prepared.began = std::chrono::steady_clock::now();
+  if (closing_) entry->second.stop.request_stop();
+  approach.stop = entry->second.stop.get_token();
+  lock.unlock();
+
+  std::shared_ptr<Work> work;
+  try {
+    work = engine_->prepare(id, job, approach);
+  } catch (...) {
+    lock.lock();
+    works_.erase(entry);
+    throw;
+  }
+  lock.lock();
+  if (approach.stop.stop_requested()) work->cancel();
+  entry->second.prepared.work = work;
+  if (!approach.joins) entry->second.job = std::move(job);
+  if (!std::exchange(has_news_, true)) added_.notify_one();
+  return work;
 }
 
 Prepared Works::at(const std::string& id) {
   const std::scoped_lock lock(mutex_);
   const auto found = works_.find(id);
-  if (found == works_.end()) throw Error(ErrorKind::invalid, "work '{}' is not prepared", id);
-  return found->second;
+  if (found == works_.end() || !found->second.prepared.work)
+    throw Error(ErrorKind::invalid, "work '{}' is not prepared", id);
+  return found->second.prepared;
 }
 
-void Works::remove(const std::string& id) {
-  decltype(works_)::node_type removed;  // outlives the lock: a Work's end writes its trace
+std::shared_ptr<Work> Works::take(const std::string& id) {
   const std::scoped_lock lock(mutex_);
-  send_usage();
-  removed = works_.extract(id);
+  const auto found = works_.find(id);
+  if (found == works_.end() || !found->second.prepared.work) return nullptr;
+  return std::move(works_.extract(found).mapped().prepared.work);
+}
+
+bool Works::release(const std::string& id) {
+  report_usage(id);
+  const std::shared_ptr<Work> work = take(id);
+  return work && work->checkpoint();
+}
+
+void Works::abandon(const std::string& id) {
+  report_usage(id);
+  std::shared_ptr<Work> work = take(id);
+  if (!work || !work->may_be_slow_to_end()) return;
+  const std::scoped_lock lock(mutex_);
+  reaper_.post([this, entry = ending_.insert(id), work = std::move(work)]() mutable {
+    work.reset();
+    const std::scoped_lock relock(mutex_);
+    ending_.erase(entry);
+  });
+}
+
+void Works::discard(const std::string& id, const Job& job) {
+  std::ignore = take(id);
+  if (const std::scoped_lock lock(mutex_); ending_.contains(id)) {
+    // The checkpoint that is under way may yet make a file.
+    reaper_.post([this, id, job] { complain_if_it_fails([&] { engine_->discard(id, job); }); });
+  }
+  engine_->discard(id, job);
 }
 
 void Works::cancel(const std::string& id) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = works_.find(id); found != works_.end()) found->second.work->cancel();
+  if (const auto found = works_.find(id); found != works_.end()) found->second.cancel();
 }
 
 void Works::cancel_all() {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
-  for (const auto& [id, prepared] : works_) prepared.work->cancel();
+  for (auto& [id, entry] : works_) entry.cancel();
 }
 
-void Works::report_usage() {
+void Works::Entry::cancel() {
+  stop.request_stop();
+  if (prepared.work) prepared.work->cancel();
+}
+
+void Works::report_usage(const std::string& id) {
   const std::scoped_lock lock(mutex_);
-  send_usage();
+  const auto found = works_.find(id);
+  if (found != works_.end()) send_usage(found, std::next(found));
 }
 
-void Works::send_usage() {
+void Works::send_usage(Entries::const_iterator first, Entries::const_iterator last) {
   proto::Json usage{{"device", encode(engine_->usage())}, {"works", proto::Json::object()}};
-  for (const auto& [id, prepared] : works_) usage["works"][id] = encode(prepared.work->usage());
+  for (; first != last; ++first) {
+    const auto& [id, entry] = *first;
+    if (entry.prepared.work) usage["works"][id] = encode(entry.prepared.work->usage());
+  }
   parent_->send(proto::request_line({std::nullopt, "usage", std::move(usage)}));
 }
 
@@ -68,9 +141,10 @@ void Works::report_while_busy(const std::stop_token& stop) {
   constexpr std::chrono::milliseconds kPeriod{100};
   const auto stopping = [&] { return stop.stop_requested(); };
   std::unique_lock lock(mutex_);
-  while (added_.wait(lock, stop, [this] { return !works_.empty(); }) &&
+  while (added_.wait(lock, stop, [this] { return has_news_; }) &&
          !added_.wait_for(lock, stop, kPeriod, stopping)) {
-    send_usage();
+    send_usage(works_.begin(), works_.end());
+    has_news_ = !works_.empty();
   }
 }
 

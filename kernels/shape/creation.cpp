@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/array/too_many_elements.hpp"
 #include "core/expr/call.hpp"
 #include "core/expr/promotion.hpp"
 #include "core/expr/refusal.hpp"
@@ -35,7 +36,7 @@ Index range_length(const Argument& start, const Argument& stop, const Argument& 
   if (step.real() == 0) step.must_be("other than 0");
   const double length = std::ceil((stop.real() - start.real()) / step.real());
   if (!(length <= static_cast<double>(kMaxElements))) {
-    refuse("a range of length {} is not within the limit of 2^54 elements", length);
+    throw TooManyElements(fmt::format("a range of length {} is not within", length));
   }
   if (start.known_integer() && stop.known_integer() && step.known_integer()) {
     const BigInt distance = BigInt{stop.integer()} - start.integer();

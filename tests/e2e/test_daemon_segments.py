@@ -1,64 +1,43 @@
 """Segments may run in any order, more than once, and on several workers."""
 
 import random
-import socket
-import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from harness import BIN, DEVICE, PATIENCE_SECONDS, Client, Json, check_sanitizers
+from bare_worker import BareWorker, run_whole
+from harness import Client, Json
 from sample_jobs import listing
-
-
-@contextmanager
-def worker(log: Path) -> Iterator[Client]:
-    ours, theirs = socket.socketpair()
-    with theirs, log.open("w") as stderr:
-        program = [str(BIN / "headrace-worker"), str(theirs.fileno())]
-        process = subprocess.Popen(program, pass_fds=[theirs.fileno()], stderr=stderr)
-    try:
-        with Client(ours) as client:
-            client.call("start", device=DEVICE, device_memory=64 << 20, host_memory=64 << 20)
-            yield client
-        status = process.wait(PATIENCE_SECONDS)
-    finally:
-        process.kill()
-    check_sanitizers(log.read_text())
-    assert status == 0, log.read_text()
 
 
 @pytest.fixture(scope="module")
 def workers(tmp_path_factory: pytest.TempPathFactory) -> Iterator[list[Client]]:
     logs = tmp_path_factory.mktemp("workers")
-    with worker(logs / "0") as first, worker(logs / "1") as second:
-        yield [first, second]
-
-
-def run_plainly(client: Client, job: Json) -> None:
-    plan = client.call("prepare", work="plain", job=job)
-    for index, each in enumerate(plan["passes"]):
-        client.call("run", work="plain", segments=list(range(each["segments"])), **{"pass": index})
-        client.call("finish", work="plain", **{"pass": index})
+    with BareWorker(logs / "0") as first, BareWorker(logs / "1") as second:
+        yield [first.client, second.client]
 
 
 def run_scattered(workers: list[Client], job: Json, rng: random.Random) -> None:
-    plans = [client.call("prepare", work="scattered", job=job) for client in workers]
+    lead, helper = workers
+    plans = [
+        lead.call("prepare", work="scattered", job=job),
+        helper.call("prepare", work="scattered", job=job, join=True),
+    ]
     assert plans[0] == plans[1]
     for index, each in enumerate(plans[0]["passes"]):
         step = {"work": "scattered", "pass": index}
         count = each["segments"]
         assert count >= 3
+        assert each["divisible"]
         everything = rng.sample(range(count), count)
         repeats = rng.sample(range(count), count // 2)
         for segments in (everything, repeats):
             calls = [w.send("run", segments=segments[i::2], **step) for i, w in enumerate(workers)]
             for client, call in zip(workers, calls, strict=True):
                 client.result(call)
-        rng.choice(workers).call("finish", **step)
+        lead.call("finish", **step)
     for client in workers:
         client.call("discard", work="scattered", job=job)
 
@@ -71,6 +50,9 @@ def run_scattered(workers: list[Client], job: Json, rng: random.Random) -> None:
         "x.var()",
         "x.reshape(-1, 3).sum(axis=0)",
         "x.argmax(axis=1)",
+        "x[:700].reshape(2, -1) * 3",
+        "x[:700].reshape(2, -1).sum(axis=1)",
+        "x[:700].reshape(4, -1).max(axis=0)",
         "(x - mean(x)) / std(x)",
         "x[:200] @ x.T[:, :150]",
     ],
@@ -88,7 +70,7 @@ def test_scattered_segments_give_the_same_bits(
             "options": {"chunk": "4KiB"},
         }
 
-    run_plainly(workers[0], job("plain.npy"))
+    run_whole(workers[0], job("plain.npy"))
     run_scattered(workers, job("scattered.npy"), random.Random(expression))
     assert np.load(tmp_path / "plain.npy").any()
     assert (tmp_path / "scattered.npy").read_bytes() == (tmp_path / "plain.npy").read_bytes()

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/engine/checker.hpp"
+#include "core/engine/prepared_work.hpp"
+#include "core/engine/site.hpp"
+
+namespace headrace {
+
+/// Takes one job from its text to a Work, and decides what becomes of the leftovers of its id.
+class Preparation {
+ public:
+  /// The `means` give the job's files and its id. The rest must outlive this.
+  Preparation(const Checker& checker, const Grounds& grounds, const Job& job, Runner::Means means,
+              Approach approach);
+
+  /// Makes every check that `prepare` does of fresh work, and creates nothing.
+  [[nodiscard]] PlanSummary plan();
+  std::shared_ptr<Work> prepare();
+  std::shared_ptr<Work> join();
+
+ private:
+  [[nodiscard]] const OpenInputs& inputs();
+  [[nodiscard]] std::unique_ptr<CheckedJob> check(const Budgets& budgets);
+  [[nodiscard]] std::unique_ptr<EndlessJob> check_endless();
+  [[nodiscard]] Basis basis_of(const CheckedJob& job, const Budgets& budgets) const;
+  [[nodiscard]] Keeping keeping_for(const Basis& basis, History history) const;
+
+  /// Leaves `journal_` null if there is none, or if the work can do without one that is in use.
+  void take_journal(bool makes);
+  void open_journal();
+  void check_before_discarding();
+  void discard();
+
+  /// These throw Unusable, or give null where there is nothing to go on from.
+  std::shared_ptr<Work> recover();
+  std::shared_ptr<Work> take_up(History history, bool joins);
+  void check_inputs(const Fingerprints& before);
+
+  std::shared_ptr<Work> begin();
+  std::shared_ptr<Work> begin(std::unique_ptr<CheckedJob> job);
+  std::shared_ptr<Work> begin(std::unique_ptr<EndlessJob> job);
+  std::shared_ptr<Runner> make_runner(Claims& claims);
+
+  const Checker* checker_;
+  const Job* job_;
+  Runner::Means means_;
+  Approach approach_;
+  Site site_;
+  std::optional<OpenInputs> inputs_;
+  std::shared_ptr<Journal> journal_;
+  bool is_displaced_ = false;  // an identical local run has the journal
+  std::vector<std::string> warnings_;
+  std::optional<std::stop_callback<std::function<void()>>> cancel_on_stop_;
+};
+
+}  // namespace headrace
