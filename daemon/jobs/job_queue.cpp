@@ -3,139 +3,175 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/jobs/random.hpp"
+
 namespace headrace::jobs {
 namespace {
 
 using proto::Failure;
 using proto::Json;
+using proto::State;
+using store::Priority;
 
-constexpr const char* kStopping = "the daemon is stopping";
-constexpr std::size_t kMostPlaceless = 64;  // each holds a few threads and descriptors
+bool can_see(const store::Viewer& viewer, const store::Ticket& ticket) {
+  return !viewer || *viewer == ticket.owner;
+}
 
-int rank_of(const Json& job) {
-  const std::string priority = job.at("options").value("priority", "normal");
-  if (priority == "high") return 0;
-  return priority == "normal" ? 1 : 2;
+Priority priority_named(const std::string& name) {
+  if (name == "high") return Priority::high;
+  return name == "normal" ? Priority::normal : Priority::low;
+}
+
+store::Ticket ticket_for(const Application& application, const Json& planned,
+                         store::Serial serial) {
+  const Json& options = application.checked_job.at("options");
+  const auto is_endless = [](const Json& pass) { return pass.at("tiles").get<std::int64_t>() < 0; };
+  store::Ticket ticket{
+      .serial = serial,
+      .id = random_hex(8),
+      .owner = application.owner,
+      .owner_name = application.owner_name,
+      .submitted = store::now(),
+      .priority = priority_named(options.value("priority", "normal")),
+      .uses_pipes = planned.at("uses_pipes"),
+      .is_endless = std::ranges::any_of(planned.at("plan").at("passes"), is_endless)};
+  if (options.contains("timeout")) ticket.timeout = options["timeout"].get<double>();
+  return ticket;
 }
 
 }  // namespace
 
-JobQueue::JobQueue(Worker& worker, QueueLimits limits, JobRun::Observer on_state)
-    : worker_(&worker), limits_(limits), on_state_(std::move(on_state)) {}
+JobQueue::JobQueue(io::EventLoop& loop, store::Store& store, WorkerPool& pool, QueueLimits limits,
+                   Events events)
+    : store_(&store),
+      limits_(limits),
+      events_(std::move(events)),
+      verdicts_(loop, store, pool,
+                [this](const Verdict& verdict) {
+                  remove(*verdict.job);
+                  events_.on_end(verdict);
+                }),
+      scheduler_(loop, store, pool, limits,
+                 {.on_start =
+                      [this](const LiveJob& job) {
+                        started_[job.ticket.serial] = &job;
+                        events_.on_start(job);
+                      },
+                  .on_progress = events_.on_progress,
+                  .on_requeue = events_.on_requeue,
+                  .on_end = std::bind_front(&Verdicts::pass, &verdicts_)}) {}
 
-JobRun& JobQueue::add(Json checked_job, const Json& targets,
-                      const std::optional<std::string>& key) {
-  check_admission(targets);
-  const Serial serial = ++last_serial_;
-  const int rank = rank_of(checked_job);
-  Entry& entry = entries_.emplace(serial, Entry{{*worker_, std::move(checked_job)}, rank, key, {}})
-                     .first->second;
-
-  by_id_[entry.run.id()] = serial;
-  if (key) by_key_[*key] = serial;
-  for (const Json& target : targets) by_target_[entry.targets.emplace_back(target)] = serial;
-  waiting_.emplace(rank, serial);
-  entry.run.observe([this, serial](const JobRun& run) {
-    if (run.has_ended()) {
-      retire(serial);
-    } else if (run.uses_pipes()) {
-      start_waiting();
+void JobQueue::recover() {
+  const auto take_up = [this](store::Unfinished row) {
+    const auto job = std::make_shared<LiveJob>();
+    job->ticket = std::move(row.ticket);
+    job->tally = row.tally;
+    job->is_stored = true;
+    job->may_have_files = true;  // a start is not stored at once
+    if (row.has_ended) {
+      verdicts_.sweep(*job);
+      return;
     }
-  });
-  on_state_(entry.run);
-  start_waiting();
-  return entry.run;
-}
-
-void JobQueue::check_admission(const Json& targets) const {
-  if (closed_) throw Failure(proto::kind::kUnavailable, kStopping);
-  if (queued() >= limits_.queued) {
-    throw Failure(proto::kind::kUnavailable, "the limit of {} queued jobs is reached",
-                  limits_.queued);
-  }
-  for (const auto& [name, target] : targets.items()) {
-    const auto writer = by_target_.find(target);
-    if (writer == by_target_.end()) continue;
-    Failure failure(proto::kind::kOutput, "{} is also an output of job {}, which has not ended",
-                    writer->first, entries_.at(writer->second).run.id());
-    failure.place.keys = {"outputs", name};
-    throw Failure(failure);
-  }
-}
-
-void JobQueue::start_waiting() {
-  // A job with a pipe may stall for ever, so once it is under way it takes no place.
-  const auto has_place = [this] {
-    const auto is_piped = [this](Serial serial) { return entries_.at(serial).run.uses_pipes(); };
-    const std::size_t piped = std::ranges::count_if(running_, is_piped);
-    return running() - std::min(piped, kMostPlaceless) < limits_.running;
+    enrol(job, Json::parse(row.targets));
+    if (job->tally.attempts > 0) {
+      job->report = Json::parse(row.report);
+      job->enter(State::queued);
+      started_[job->ticket.serial] = job.get();
+    }
+    scheduler_.add(*job);
   };
-  while (!closed_ && !waiting_.empty() && has_place() && worker_->ready()) {
-    const Serial serial = waiting_.extract(waiting_.begin()).value().second;
-    running_.insert(serial);
-    JobRun& run = entries_.at(serial).run;
-    run.start();
-    on_state_(run);
+  store_->read_now([&](store::Tables& tables) {
+    last_serial_ = tables.last_serial();
+    tables.for_each_unfinished(take_up);
+  });
+}
+
+void JobQueue::check_room() const {
+  if (closed_) throw Failure(proto::kind::kUnavailable, "the daemon is stopping");
+  if (jobs_.size() >= limits_.queued && queued() >= limits_.queued) {
+    throw Failure(proto::kind::kUnavailable,
+                  "the limit of {} queued jobs (max_queued_jobs) is reached", limits_.queued);
   }
 }
 
-void JobQueue::record_usage(const Json& works) {
-  for (const auto& [id, usage] : works.items()) {
-    const auto found = by_id_.find(id);
-    if (found != by_id_.end()) entries_.at(found->second).run.record_usage(usage);
-  }
+void JobQueue::check_targets(const Json& targets, const store::Viewer& viewer) const {
+  const std::optional<Targets::Clash> clash = targets_.find_clash(targets);
+  if (!clash) return;
+  const store::Ticket& writer = *clash->writer;
+  const bool can_name = can_see(viewer, writer) && jobs_.at(writer.id)->is_stored;
+  Failure failure(proto::kind::kOutput, "{} is also an output of {}, which has not ended",
+                  clash->path, can_name ? "job " + writer.id : "another job");
+  failure.place.keys = {"outputs", clash->output};
+  throw Failure(failure);
+}
+
+void JobQueue::add(Application application, const Json& planned, io::Reply reply) {
+  const Json& targets = planned.at("targets");
+  check_room();
+  check_targets(targets, application.viewer);
+  const auto job = std::make_shared<LiveJob>();
+  job->ticket = ticket_for(application, planned, ++last_serial_);
+  job->spec = std::move(application.checked_job);
+  enrol(job, targets);
+
+  store::Submission row{job->ticket, std::move(application.key), job->report_text(),
+                        proto::to_text(targets), proto::to_text(job->spec)};
+  store_->commit([row = std::move(row)](store::Tables& tables) { tables.add(row); },
+                 [this, job, reply = std::move(reply)](std::optional<Failure> failure) {
+                   if (failure) {
+                     remove(*job);
+                     failure->message.insert(0, "the job was not accepted: ");
+                     reply({nullptr, std::move(failure)});
+                     return;
+                   }
+                   job->is_stored = true;
+                   events_.on_queued(*job);
+                   scheduler_.add(*job);
+                   scheduler_.start_waiting();
+                   reply({job->ticket.id, std::nullopt});
+                 });
+}
+
+void JobQueue::enrol(const std::shared_ptr<LiveJob>& job, const Json& targets) {
+  job->claim = targets_.claim(targets, job->ticket);
+  jobs_.emplace(job->ticket.id, job);
+}
+
+/// The caller keeps the job alive.
+void JobQueue::remove(const LiveJob& job) {
+  targets_.release(job.claim);
+  started_.erase(job.ticket.serial);
+  jobs_.erase(job.ticket.id);
+}
+
+void JobQueue::set_limits(QueueLimits limits) {
+  limits_ = limits;
+  scheduler_.set_limits(limits);
+  scheduler_.start_waiting();
 }
 
 void JobQueue::close() {
   closed_ = true;
-  while (!waiting_.empty()) entries_.at(waiting_.begin()->second).run.cancel(kStopping);
-  for (const Serial serial : running_) entries_.at(serial).run.cancel(kStopping);
+  scheduler_.close();
+  verdicts_.close();
 }
 
-void JobQueue::retire(Serial serial) {
-  Entry& entry = entries_.at(serial);
-  waiting_.erase({entry.rank, serial});
-  running_.erase(serial);
-  for (const std::string& target : std::exchange(entry.targets, {})) by_target_.erase(target);
-  on_state_(entry.run);
+LiveJob* JobQueue::find(const std::string& id, const store::Viewer& viewer) {
+  const auto found = jobs_.find(id);
+  return found != jobs_.end() && can_see(viewer, found->second->ticket) ? found->second.get()
+                                                                        : nullptr;
+}
 
-  if (ended_.size() == limits_.remembered) {
-    forget(ended_.front());
-    ended_.pop_front();
+void JobQueue::freshen(store::Listing& listing) const {
+  for (const auto& [serial, job] : started_) {
+    if (!can_see(listing.viewer, job->ticket)) continue;
+    listing.fresher.emplace(serial, store::Listing::Fresher{job->state, job->report_text()});
   }
-  ended_.push_back(serial);
-  start_waiting();
 }
 
-void JobQueue::forget(Serial serial) {
-  const Entry& entry = entries_.at(serial);
-  by_id_.erase(entry.run.id());
-  if (entry.key) by_key_.erase(*entry.key);
-  entries_.erase(serial);
-}
-
-JobRun& JobQueue::at(const std::string& id) { return entries_.at(serial_of(id)).run; }
-
-JobRun* JobQueue::find_by_key(const std::optional<std::string>& key) {
-  const auto found = key ? by_key_.find(*key) : by_key_.end();
-  return found == by_key_.end() ? nullptr : &entries_.at(found->second).run;
-}
-
-Json JobQueue::list(const std::optional<std::string>& state,
-                    const std::optional<std::string>& after, std::size_t limit) const {
-  Json reports = Json::array();
-  auto entry = entries_.upper_bound(after ? serial_of(*after) : 0);
-  for (; entry != entries_.end() && reports.size() < limit; ++entry) {
-    const JobRun& run = entry->second.run;
-    if (!state || *state == proto::name_of(run.state())) reports.push_back(run.report());
-  }
-  return reports;
-}
-
-JobQueue::Serial JobQueue::serial_of(const std::string& id) const {
-  const auto found = by_id_.find(id);
-  if (found == by_id_.end()) throw Failure(proto::kind::kInvalid, "no job has the id '{}'", id);
-  return found->second;
+std::size_t JobQueue::running() const {
+  return std::ranges::count_if(
+      started_, [](const auto& entry) { return entry.second->state == State::running; });
 }
 
 }  // namespace headrace::jobs

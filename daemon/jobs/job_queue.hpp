@@ -1,85 +1,79 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <deque>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
-#include <set>
 #include <string>
+#include <string_view>
 #include <unordered_map>
-#include <utility>
-#include <vector>
 
-#include "daemon/jobs/job_run.hpp"
+#include "daemon/jobs/scheduler.hpp"
+#include "daemon/jobs/verdicts.hpp"
 
 namespace headrace::jobs {
 
-struct QueueLimits {
-  std::size_t running = 8;
-  std::size_t queued = 100'000;
-  std::size_t remembered = 10'000;  // of those that have ended
+/// A job that a worker has planned.
+struct Application {
+  std::string owner;
+  std::string owner_name;
+  store::Viewer viewer;  // whose jobs a refusal may name
+  std::optional<std::string> key;
+  proto::Json checked_job;
 };
 
-/// Every job that the daemon knows: those that wait, by priority and then age; those that run side
-/// by side; and the latest to have ended.
+/// The jobs that have not ended. Those that have are only in the store.
 class JobQueue {
  public:
-  /// `on_state` is told when a job is queued, starts and ends.
-  JobQueue(Worker& worker, QueueLimits limits, JobRun::Observer on_state);
-
-  /// Takes a job that the worker has planned. `targets` maps its outputs to their files.
-  /// Throws Failure if a live job writes one of them, or the queue is full or closed.
-  JobRun& add(proto::Json checked_job, const proto::Json& targets,
-              const std::optional<std::string>& key);
-  /// Starts jobs while there is room, and a worker is ready.
-  void start_waiting();
-  void set_limits(QueueLimits limits) {
-    limits_ = limits;
-    start_waiting();
-  }
-  /// Takes a worker's usage, by work.
-  void record_usage(const proto::Json& works);
-  /// Cancels every job, and refuses new ones.
-  void close();
-
-  /// Throws Failure if there is none.
-  [[nodiscard]] JobRun& at(const std::string& id);
-  [[nodiscard]] JobRun* find_by_key(const std::optional<std::string>& key);
-  /// Reports, oldest first.
-  [[nodiscard]] proto::Json list(const std::optional<std::string>& state,
-                                 const std::optional<std::string>& after, std::size_t limit) const;
-  [[nodiscard]] std::size_t queued() const { return waiting_.size(); }
-  [[nodiscard]] std::size_t running() const { return running_.size(); }
-
- private:
-  using Serial = std::uint64_t;  // the order of arrival
-  struct Entry {
-    JobRun run;
-    int rank = 0;  // the lowest starts first
-    std::optional<std::string> key;
-    std::vector<std::string> targets;
+  struct Events {
+    std::function<void(const LiveJob&)> on_queued;
+    std::function<void(const LiveJob&)> on_start;
+    std::function<void(const LiveJob&)> on_progress;
+    std::function<void(const LiveJob&, const proto::Failure& cause)> on_requeue;
+    std::function<void(const Verdict&)> on_end;
   };
 
-  void check_admission(const proto::Json& targets) const;
-  void retire(Serial serial);
-  void forget(Serial serial);
-  [[nodiscard]] Serial serial_of(const std::string& id) const;
+  JobQueue(io::EventLoop& loop, store::Store& store, WorkerPool& pool, QueueLimits limits,
+           Events events);
 
-  Worker* worker_;
+  /// Takes up what the last daemon left. Throws Failure.
+  void recover();
+  /// Throws Failure if the queue is full or closed.
+  void check_room() const;
+  /// Replies with the id once the job is on the disk. `planned` is the worker's answer.
+  /// Throws Failure if there is no room, or a live job writes one of its outputs.
+  void add(Application application, const proto::Json& planned, io::Reply reply);
+  void cancel(LiveJob& job, const proto::Failure& reason) { scheduler_.cancel(job, reason); }
+  void start_waiting() { scheduler_.start_waiting(); }
+  void set_limits(QueueLimits limits);
+  /// Stops the running jobs, which stay queued, and refuses new ones.
+  void close();
+
+  [[nodiscard]] LiveJob* find(const std::string& id, const store::Viewer& viewer);
+  /// Adds the reports that are ahead of the store's.
+  void freshen(store::Listing& listing) const;
+  [[nodiscard]] std::size_t queued() const { return jobs_.size() - running(); }
+  [[nodiscard]] std::size_t running() const;
+  [[nodiscard]] bool is_sweeping() const { return verdicts_.is_sweeping(); }
+  [[nodiscard]] bool is_idle() const { return scheduler_.is_idle() && verdicts_.is_idle(); }
+
+ private:
+  void check_targets(const proto::Json& targets, const store::Viewer& viewer) const;
+  void enrol(const std::shared_ptr<LiveJob>& job, const proto::Json& targets);
+  void remove(const LiveJob& job);
+
+  store::Store* store_;
   QueueLimits limits_;
-  JobRun::Observer on_state_;
+  Events events_;
   bool closed_ = false;
-  Serial last_serial_ = 0;
+  store::Serial last_serial_ = 0;
 
-  std::map<Serial, Entry> entries_;
-  std::unordered_map<std::string, Serial> by_id_;
-  std::unordered_map<std::string, Serial> by_key_;
-  std::unordered_map<std::string, Serial> by_target_;  // live jobs only
-
-  std::set<std::pair<int, Serial>> waiting_;
-  std::set<Serial> running_;
-  std::deque<Serial> ended_;
+  std::unordered_map<std::string_view, std::shared_ptr<LiveJob>> jobs_;  // by id
+  std::map<store::Serial, const LiveJob*> started_;                      // at some time
+  Targets targets_;
+  Verdicts verdicts_;
+  Scheduler scheduler_;
 };
 
 }  // namespace headrace::jobs

@@ -161,12 +161,10 @@ void WorkerPool::discard(std::string work, Json job, io::Reply reply) {
                    finisher ? finisher.mapped() : nullptr, std::move(reply));
 }
 
-Workplace* WorkerPool::place_for_job() const {
+Workplace* WorkerPool::place_for_job(std::size_t places) const {
   return best(
       places_,
-      [this](const Workplace& place) {
-        return is_open(place) && place.places_taken() < limits_.places;
-      },
+      [places](const Workplace& place) { return is_open(place) && place.places_taken() < places; },
       [](const Workplace& place) {
         return std::tuple(place.is_doubtful(), place.places_taken(), !place.is_empty(),
                           !place.worker().is_up());

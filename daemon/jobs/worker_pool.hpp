@@ -47,7 +47,10 @@ class WorkerPool {
   [[nodiscard]] std::size_t size() const { return places_.size(); }
   /// Whether any worker is up, or merely asleep.
   [[nodiscard]] bool ready() const;
-  [[nodiscard]] bool has_room() const { return place_for_job() != nullptr; }
+  /// Were each worker to have `extra_places` more.
+  [[nodiscard]] bool has_room(std::size_t extra_places = 0) const {
+    return place_for_job(limits_.places + extra_places) != nullptr;
+  }
   [[nodiscard]] bool has_room_for_suspect() const { return place_for_suspect() != nullptr; }
 
   // These two throw Failure when too many calls wait.
@@ -65,7 +68,7 @@ class WorkerPool {
   /// Whether `done` came to hold in time.
   bool run_until(Clock::time_point limit, const std::function<bool()>& done);
 
-  [[nodiscard]] Workplace* place_for_job() const;
+  [[nodiscard]] Workplace* place_for_job(std::size_t places = SIZE_MAX) const;
   [[nodiscard]] Workplace* place_for_suspect() const;
   /// The idle workers whose devices are like that of `lead`. Those that sleep are woken instead.
   [[nodiscard]] std::vector<Workplace*> helpers_for(const Workplace& lead);

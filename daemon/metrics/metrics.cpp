@@ -6,7 +6,9 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <array>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <vector>
 
@@ -23,6 +25,7 @@ using prometheus::Histogram;
 using proto::Json;
 
 constexpr std::array kPools{"device", "host"};
+constexpr std::array kWorkerStates{"ready", "asleep", "down"};
 constexpr std::array kSecondsBuckets{0.001, 0.005, 0.025, 0.1,   0.25,   1.0,    2.5,
                                      10.0,  30.0,  120.0, 600.0, 1800.0, 3600.0, 14400.0};
 constexpr std::array kOverlapBuckets{0.1, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0};
@@ -33,6 +36,24 @@ struct StageCounter {
   const char* figure;
   Counter* counter;
   double counted = 0;
+};
+
+/// One worker's part in a gauge that others may share.
+struct Share {
+  void set(double value) {
+    gauge->Increment(value - held);
+    held = value;
+  }
+
+  Gauge* gauge = nullptr;
+  double held = 0;
+};
+
+struct Worker {
+  WorkerState state = WorkerState::down;
+  std::vector<StageCounter> stage_counters;  // none until it has first started
+  std::map<std::string, Share> used;         // by the name of the worker's figure
+  std::map<std::string, Share> budgets;
 };
 
 }  // namespace
@@ -51,11 +72,11 @@ struct Metrics::State {
     return family.Add({}, Histogram::BucketBoundaries(bounds.begin(), bounds.end()));
   }
 
-  void add_stage_counters() {
+  void add_series(Worker& worker, const std::string& device) {
     for (const char* stage : proto::kStageNames) {
       const auto add = [&](const char* figure, Family<Counter>& family, prometheus::Labels labels) {
         labels.insert({{"stage", stage}, {"device", device}});
-        stage_counters.push_back({stage, figure, &family.Add(labels)});
+        worker.stage_counters.push_back({stage, figure, &family.Add(labels)});
       };
       add("bytes", bytes, {});
       add("busy_seconds", busy, {});
@@ -63,15 +84,24 @@ struct Metrics::State {
       add("starved_seconds", stalled, {{"reason", "starved"}});
       add("blocked_seconds", stalled, {{"reason", "blocked"}});
     }
+    for (const std::string pool : kPools) {
+      const prometheus::Labels labels{{"pool", pool}, {"device", device}};
+      worker.used[pool + "_bytes"].gauge = &used.Add(labels);
+      worker.budgets[pool + "_budget"].gauge = &budget.Add(labels);
+    }
   }
 
-  Gauge& of_pool(Family<Gauge>& family, const char* pool) const {
-    return family.Add({{"pool", pool}, {"device", device}});
+  void count_workers() {
+    for (std::size_t state = 0; state < kWorkerStates.size(); ++state) {
+      const auto count = std::ranges::count_if(workers, [&](const auto& entry) {
+        return entry.second.state == static_cast<WorkerState>(state);
+      });
+      worker_states.Add({{"state", kWorkerStates.at(state)}}).Set(static_cast<double>(count));
+    }
   }
 
   prometheus::Registry registry;
-  std::string device;
-  std::vector<StageCounter> stage_counters;
+  std::map<std::size_t, Worker> workers;
 
   Family<Counter>& bytes = counters("stage_bytes_total", "Bytes that a stage has handled.");
   Family<Counter>& busy = counters("stage_busy_seconds_total", "Time that a stage was working.");
@@ -84,6 +114,9 @@ struct Metrics::State {
   Family<Gauge>& live_jobs = gauges("jobs", "Jobs that are queued or running.");
   Family<Gauge>& used = gauges("memory_used_bytes", "Memory that jobs hold.");
   Family<Gauge>& budget = gauges("memory_budget_bytes", "Memory that jobs may hold.");
+  Family<Gauge>& worker_states = gauges("workers", "Workers that are ready, asleep or down.");
+  Gauge& writable = gauges("database_writable", "Whether the last commit succeeded.").Add({});
+  Counter& retries = counters("job_retries_total", "Starts of a job after its first.").Add({});
   Counter& restarts = counters("worker_restarts_total", "Workers that were replaced.").Add({});
   Histogram& overlap =
       histogram("job_overlap_ratio", "Overlap of the stages of a job.", kOverlapBuckets);
@@ -102,39 +135,41 @@ Metrics::Metrics() : state_(std::make_unique<State>()) {
     state_->ended_jobs.Add({{"state", state}});
   }
   set_live_jobs(0, 0);
+  set_database_writable(true);
+  state_->count_workers();
 }
 
 Metrics::~Metrics() = default;
 
-void Metrics::worker_started(const Json& device) {
-  if (state_->device.empty()) {
-    state_->device = device.at("name");
-    state_->add_stage_counters();
-  } else {
-    state_->restarts.Increment();
-  }
-  for (const char* pool : kPools) {
-    state_->of_pool(state_->budget, pool).Set(device.at(pool + std::string("_budget")));
-    state_->of_pool(state_->used, pool).Set(0);
-  }
+void Metrics::worker_started(std::size_t worker, const Json& device, bool replaces) {
+  Worker& started = state_->workers[worker];
+  if (started.stage_counters.empty()) state_->add_series(started, device.at("name"));
+  if (replaces) state_->restarts.Increment();
+  for (auto& [figure, share] : started.budgets) share.set(device.at(figure));
+  started.state = WorkerState::ready;
+  state_->count_workers();
 }
 
-void Metrics::worker_lost() {
-  for (StageCounter& stage : state_->stage_counters) stage.counted = 0;
-  for (const char* pool : kPools) state_->of_pool(state_->used, pool).Set(0);
+void Metrics::worker_gone(std::size_t worker, WorkerState state) {
+  Worker& gone = state_->workers[worker];
+  for (StageCounter& stage : gone.stage_counters) stage.counted = 0;
+  for (auto& [figure, share] : gone.used) share.set(0);
+  gone.state = state;
+  state_->count_workers();
 }
 
-void Metrics::record_usage(const Json& usage) {
-  for (StageCounter& stage : state_->stage_counters) {
+void Metrics::record_usage(std::size_t worker, const Json& usage) {
+  Worker& measured = state_->workers[worker];
+  for (StageCounter& stage : measured.stage_counters) {
     const double total = usage.at("stages").at(stage.stage).at(stage.figure);
     if (total <= stage.counted) continue;
     stage.counter->Increment(total - stage.counted);
     stage.counted = total;
   }
-  for (const char* pool : kPools) {
-    state_->of_pool(state_->used, pool).Set(usage.at(pool + std::string("_bytes")));
-  }
+  for (auto& [figure, share] : measured.used) share.set(usage.at(figure));
 }
+
+void Metrics::set_database_writable(bool is_writable) { state_->writable.Set(is_writable ? 1 : 0); }
 
 void Metrics::set_live_jobs(std::size_t queued, std::size_t running) {
   state_->live_jobs.Add({{"state", "queued"}}).Set(static_cast<double>(queued));
@@ -142,6 +177,8 @@ void Metrics::set_live_jobs(std::size_t queued, std::size_t running) {
 }
 
 void Metrics::job_started(double queued_seconds) { state_->queue_time.Observe(queued_seconds); }
+
+void Metrics::job_retried() { state_->retries.Increment(); }
 
 void Metrics::job_ended(const Json& report) {
   const std::string state = report.at("state");

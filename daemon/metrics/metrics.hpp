@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "proto/json.hpp"
 
 namespace headrace::metrics {
+
+enum class WorkerState : std::uint8_t { ready, asleep, down };
 
 /// What /metrics shows. No label holds a job, a path or a user.
 class Metrics {
@@ -16,14 +19,16 @@ class Metrics {
   Metrics& operator=(const Metrics&) = delete;
   ~Metrics();
 
-  /// Any worker after the first counts as a restart.
-  void worker_started(const proto::Json& device);
-  void worker_lost();
+  // Workers on one device add up under its name.
+  void worker_started(std::size_t worker, const proto::Json& device, bool replaces);
+  void worker_gone(std::size_t worker, WorkerState state);
   /// Takes the worker's totals since its start.
-  void record_usage(const proto::Json& usage);
+  void record_usage(std::size_t worker, const proto::Json& usage);
+  void set_database_writable(bool is_writable);
 
   void set_live_jobs(std::size_t queued, std::size_t running);
   void job_started(double queued_seconds);
+  void job_retried();
   void job_ended(const proto::Json& report);
 
   /// In Prometheus's text format.

@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/server/submissions.hpp"
+#include "daemon/server/waiters.hpp"
 #include "proto/job.hpp"
 #include "proto/text.hpp"
 
@@ -10,10 +12,11 @@ namespace headrace::server {
 namespace {
 
 namespace rules = proto::rules;
-using jobs::JobRun;
+using jobs::LiveJob;
 using proto::Answer;
 using proto::Failure;
 using proto::Json;
+using store::Store;
 
 constexpr std::size_t kListedByDefault = 1000;
 constexpr std::size_t kLongestKey = 256;
@@ -31,29 +34,54 @@ Json submission_key(const Json& value) {
   return key;
 }
 
+store::Viewer viewer_of(const Identity& identity) {
+  return identity.is_admin ? store::Viewer() : identity.id;
+}
+
+Json job_within_roots(const Json& job, const Identity& identity) {
+  Json checked = proto::checked_job(job);
+  if (!identity.access.is_null()) checked["access"] = identity.access;
+  return checked;
+}
+
+/// Answers with what the store finds. Meanwhile the client's further calls wait, so one that asks
+/// for much and reads nothing cannot fill the memory with answers.
+Store::Reply answering(const Call& call, std::string id) {
+  return [call, id = std::move(id), hold = call.hold_input()](Store::Found found) {
+    if (found.text) {
+      call.succeed_with_text(std::move(*found.text));
+    } else {
+      call.fail(
+          found.failure.value_or(Failure(proto::kind::kInvalid, "no job has the id '{}'", id)));
+    }
+  };
+}
+
 }  // namespace
 
-Methods::Methods(jobs::Worker& worker, jobs::JobQueue& queue) : planner_(worker), queue_(&queue) {
+Methods::Methods(Store& store, jobs::WorkerPool& pool, jobs::JobQueue& queue,
+                 Submissions& submissions, Waiters& waiters)
+    : store_(&store), pool_(&pool), queue_(&queue), submissions_(&submissions), waiters_(&waiters) {
   // The job is checked apart, so that the place of a fault is the same as in a file.
   const rules::Key job{"job", rules::anything, rules::kRequired};
-  const rules::Key id{"id", rules::text, rules::kRequired};
-  const rules::Keys page{
-      {"state", rules::one_of({proto::kStateNames.begin(), proto::kStateNames.end()})},
-      {"limit", rules::integer(1)},
-      {"after", rules::text}};
-  methods_ = {{"submit", {&Methods::submit, {job, {"key", submission_key}}}},
-              {"plan", {&Methods::plan, {job}}},
-              {"status", {&Methods::status, {id}}},
-              {"wait", {&Methods::wait, {id}}},
-              {"watch", {&Methods::watch, {id}}},
-              {"cancel", {&Methods::cancel, {id}}},
+  const rules::Rule id = rules::record({{"id", rules::text, rules::kRequired}});
+  const rules::Rule page = rules::record(
+      {{"state", rules::one_of({proto::kStateNames.begin(), proto::kStateNames.end()})},
+       {"limit", rules::integer(1)},
+       {"after", rules::text}});
+  methods_ = {{"submit", {&Methods::submit, rules::record({job, {"key", submission_key}})}},
+              {"plan", {&Methods::plan, rules::record({job})}},
+              {"status", {&Methods::status, id}},
+              {"wait", {&Methods::wait, id}},
+              {"watch", {&Methods::watch, id}},
+              {"cancel", {&Methods::cancel, id}},
               {"list", {&Methods::list, page}}};
 }
 
-void Methods::dispatch(const proto::Request& request, const Call& call) {
+void Methods::dispatch(const proto::Request& request, const Identity& identity, const Call& call) {
   if (const auto found = methods_.find(request.method); found != methods_.end()) {
     const Method& method = found->second;
-    (this->*method.handler)(rules::check(rules::record(method.params), request.params), call);
+    (this->*method.handler)({rules::check(method.params, request.params), &identity, call});
     return;
   }
   std::vector<std::string> known;
@@ -64,60 +92,68 @@ void Methods::dispatch(const proto::Request& request, const Call& call) {
             proto::ErrorCode::unknown_method);
 }
 
-void Methods::submit(const Json& params, const Call& call) {
-  const std::optional<std::string> key = optional_text(params, "key");
-  const auto answer_if_known = [this, key, call] {
-    const JobRun* const known = queue_->find_by_key(key);
-    if (known) call.succeed({{"id", known->id()}});
-    return known != nullptr;
-  };
-  if (answer_if_known()) return;
-
-  const Json job = proto::checked_job(params["job"]);
-  planner_.plan(job, [this, job, key, call, answer_if_known](const Answer& planned) {
-    if (answer_if_known()) return;  // a retry overtook this call while it was being checked
-    try {
-      if (planned.failure) throw Failure(*planned.failure);
-      JobRun& run = queue_->add(job, planned.result.at("targets"), key);
-      run.expect(planned.result.at("plan"));
-      call.succeed({{"id", run.id()}});
-    } catch (const Failure& failure) {
-      call.fail(failure);
-    }
-  });
+void Methods::submit(const Asked& asked) {
+  const Identity& identity = *asked.identity;
+  Json job = job_within_roots(asked.params["job"], identity);
+  submissions_->submit({.owner = identity.id,
+                        .owner_name = identity.name,
+                        .viewer = viewer_of(identity),
+                        .key = optional_text(asked.params, "key"),
+                        .checked_job = std::move(job)},
+                       asked.call);
 }
 
-void Methods::plan(const Json& params, const Call& call) {
-  planner_.plan(proto::checked_job(params["job"]), [call](const Answer& planned) {
-    planned.failure ? call.fail(*planned.failure) : call.succeed(planned.result.at("plan"));
-  });
+void Methods::plan(const Asked& asked) {
+  pool_->plan(job_within_roots(asked.params["job"], *asked.identity),
+              [call = asked.call](const Answer& planned) {
+                planned.failure ? call.fail(*planned.failure)
+                                : call.succeed(planned.result.at("plan"));
+              });
 }
 
-void Methods::status(const Json& params, const Call& call) {
-  call.succeed(queue_->at(params["id"]).report());
+void Methods::status(const Asked& asked) {
+  if (const LiveJob* job = live_job(asked)) asked.call.succeed_with_text(job->report_text());
 }
 
-void Methods::wait(const Json& params, const Call& call) {
-  queue_->at(params["id"]).observe([call](const JobRun& run) {
-    if (run.has_ended()) call.succeed(run.report());
-  });
+void Methods::wait(const Asked& asked) {
+  if (const LiveJob* job = live_job(asked)) waiters_->add(job->ticket.id, asked.call, false);
 }
 
-void Methods::watch(const Json& params, const Call& call) {
-  queue_->at(params["id"]).observe([call](const JobRun& run) {
-    run.has_ended() ? call.succeed(run.report()) : call.tell_progress(run.report());
-  });
+void Methods::watch(const Asked& asked) {
+  const LiveJob* const job = live_job(asked);
+  if (!job) return;
+  waiters_->add(job->ticket.id, asked.call, true);
+  asked.call.tell_progress(job->current_report());
 }
 
-void Methods::cancel(const Json& params, const Call& call) {
-  queue_->at(params["id"]).cancel("a client cancelled the job");
-  wait(params, call);
+void Methods::cancel(const Asked& asked) {
+  LiveJob* const job = live_job(asked);
+  if (!job) return;
+  waiters_->add(job->ticket.id, asked.call, false);
+  queue_->cancel(*job, Failure(proto::kind::kCancelled, "a client cancelled the job"));
 }
 
-void Methods::list(const Json& params, const Call& call) {
-  const std::size_t limit = params.value("limit", kListedByDefault);
-  call.succeed({{"jobs", queue_->list(optional_text(params, "state"),
-                                      optional_text(params, "after"), limit)}});
+void Methods::list(const Asked& asked) {
+  store::Listing listing{.viewer = viewer_of(*asked.identity),
+                         .state = optional_text(asked.params, "state"),
+                         .after = optional_text(asked.params, "after"),
+                         .limit = asked.params.value("limit", kListedByDefault)};
+  queue_->freshen(listing);
+  Store::Reply reply = answering(asked.call, listing.after.value_or(""));
+  store_->scan(
+      [listing = std::move(listing)](store::Tables& tables) { return tables.list(listing); },
+      std::move(reply));
+}
+
+LiveJob* Methods::live_job(const Asked& asked) {
+  const std::string id = asked.params["id"];
+  const store::Viewer viewer = viewer_of(*asked.identity);
+  LiveJob* const job = queue_->find(id, viewer);
+  if (!job) {
+    store_->look_up([id, viewer](store::Tables& tables) { return tables.report(id, viewer); },
+                    answering(asked.call, id));
+  }
+  return job;
 }
 
 }  // namespace headrace::server

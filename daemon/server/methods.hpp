@@ -3,37 +3,60 @@
 #include <map>
 #include <string>
 
-#include "daemon/jobs/job_queue.hpp"
-#include "daemon/jobs/planner.hpp"
 #include "daemon/server/call.hpp"
+#include "daemon/server/identity.hpp"
 #include "proto/rules.hpp"
+
+namespace headrace::store {
+class Store;
+}
+namespace headrace::jobs {
+class JobQueue;
+class WorkerPool;
+struct LiveJob;
+}  // namespace headrace::jobs
 
 namespace headrace::server {
 
-/// What a client may ask once it has said hello.
+class Submissions;
+class Waiters;
+
+/// What a client may ask once it has said hello. To all but an administrator, another's job is as
+/// one that never was.
 class Methods {
  public:
-  Methods(jobs::Worker& worker, jobs::JobQueue& queue);
+  Methods(store::Store& store, jobs::WorkerPool& pool, jobs::JobQueue& queue,
+          Submissions& submissions, Waiters& waiters);
 
   /// Answers `call`, now or later, or throws the Failure to answer it with.
-  void dispatch(const proto::Request& request, const Call& call);
+  void dispatch(const proto::Request& request, const Identity& identity, const Call& call);
 
  private:
+  struct Asked {
+    proto::Json params;
+    const Identity* identity;
+    Call call;
+  };
   struct Method {
-    void (Methods::*handler)(const proto::Json& params, const Call& call);
-    proto::rules::Keys params;
+    void (Methods::*handler)(const Asked&);
+    proto::rules::Rule params;
   };
 
-  void submit(const proto::Json& params, const Call& call);
-  void plan(const proto::Json& params, const Call& call);
-  void status(const proto::Json& params, const Call& call);
-  void wait(const proto::Json& params, const Call& call);
-  void watch(const proto::Json& params, const Call& call);
-  void cancel(const proto::Json& params, const Call& call);
-  void list(const proto::Json& params, const Call& call);
+  void submit(const Asked& asked);
+  void plan(const Asked& asked);
+  void status(const Asked& asked);
+  void wait(const Asked& asked);
+  void watch(const Asked& asked);
+  void cancel(const Asked& asked);
+  void list(const Asked& asked);
+  /// The job, if it has not ended. Otherwise the call is answered from the history.
+  jobs::LiveJob* live_job(const Asked& asked);
 
-  jobs::Planner planner_;
+  store::Store* store_;
+  jobs::WorkerPool* pool_;
   jobs::JobQueue* queue_;
+  Submissions* submissions_;
+  Waiters* waiters_;
   std::map<std::string, Method> methods_;
 };
 

@@ -149,7 +149,7 @@ void Session::dispatch(const proto::Request& request, const std::optional<Failur
       throw Failure(kind::kUnavailable, "the limit of {} open calls on a connection is reached",
                     kMaxOpenCalls);
     }
-    host_.methods->dispatch(request, call);
+    host_.methods->dispatch(request, *identity_, call);
   } catch (const Failure& failure) {
     call.fail(failure);
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/io/descriptor.hpp"
 #include "daemon/store/lane.hpp"
 
 namespace headrace::store {

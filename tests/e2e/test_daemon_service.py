@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import Client, Daemon, eventually, headrace
+from harness import Client, Daemon, RpcError, eventually, headrace
 from sample_jobs import doubling_job, endless_job, listing, start
 
 STAGES = ["read", "h2d", "compute", "d2h", "write"]
@@ -63,7 +63,7 @@ def test_the_worker_starts_no_blas_threads(daemon: Daemon) -> None:
     assert [e for e in environment if b"OPENBLAS_NUM" in e] == [b"OPENBLAS_NUM_THREADS=1"]
 
 
-def test_a_dead_worker_fails_its_jobs_and_is_replaced(
+def test_a_dead_worker_is_replaced(
     tmp_path: Path, files: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     # With programs of its own, the test decides when a new worker can start.
@@ -72,7 +72,7 @@ def test_a_dead_worker_fails_its_jobs_and_is_replaced(
     worker.symlink_to(program := harness.BIN / "headrace-worker")
     monkeypatch.setattr(harness, "BIN", tmp_path)
 
-    with Daemon(tmp_path) as daemon, daemon.connect() as client:
+    with Daemon(tmp_path, config={"max_attempts": 1}) as daemon, daemon.connect() as client:
         victim = start(client, endless_job(files))
         os.kill(daemon.worker_pid, signal.SIGKILL)
         report = client.call("wait", id=victim)
@@ -95,9 +95,7 @@ def test_a_dead_worker_fails_its_jobs_and_is_replaced(
         assert total == before("headrace_stage_bytes_total", stage="read") + read
 
 
-def test_sigterm_cancels_jobs_answers_clients_and_leaves_nothing(
-    tmp_path: Path, files: Path
-) -> None:
+def test_sigterm_keeps_jobs_and_tells_the_clients_that_wait(tmp_path: Path, files: Path) -> None:
     config = tmp_path / "config.yaml"
     config.write_text("max_running_jobs: 1\n")
     with Daemon(tmp_path, "--config", config) as daemon, daemon.connect() as client:
@@ -110,10 +108,19 @@ def test_sigterm_cancels_jobs_answers_clients_and_leaves_nothing(
 
         os.killpg(daemon.process.pid, signal.SIGTERM)
         for wait in waits:
-            assert client.result(wait)["error"]["message"] == "the daemon is stopping"
+            with pytest.raises(RpcError, match=r"the daemon is stopping; job \w+ is kept") as told:
+                client.result(wait)
+            assert told.value.data["kind"] == "unavailable"
         assert client.receive() is None
-    assert not worker.exists()
-    assert listing(files) == {"v.npy", "x.npy"}
+        daemon.stop()
+        assert not worker.exists()
+
+        daemon.start()
+        with daemon.connect() as again:
+            eventually(lambda: again.call("status", id=running)["state"] == "running")
+            assert again.call("cancel", id=running)["attempts"] == 2
+            assert again.call("wait", id=queued)["state"] == "succeeded"
+    assert listing(files) == {"v.npy", "x.npy", "y.npy"}
     assert "error" not in daemon.log.read_text()
 
 

@@ -1,0 +1,56 @@
+#include "daemon/jobs/live_job.hpp"
+
+#include <utility>
+
+namespace headrace::jobs {
+namespace {
+
+using proto::Json;
+using proto::State;
+
+Json first_report(const store::Ticket& ticket) {
+  Json report = proto::new_report(ticket.id);
+  if (ticket.is_endless) report["progress"] = nullptr;
+  report["owner"] = ticket.owner_name;
+  report["attempts"] = 0;
+  return report;
+}
+
+}  // namespace
+
+Json LiveJob::current_report() const { return report.is_null() ? first_report(ticket) : report; }
+
+std::string LiveJob::report_text() const {
+  return report.is_null() ? proto::to_text(first_report(ticket)) : proto::to_text(report);
+}
+
+Json LiveJob::final_report(const Ending& ending) const {
+  Json last = current_report();
+  last["state"] = proto::name_of(state_after(ending));
+  if (ending) last["error"] = ending->to_json();
+  return last;
+}
+
+void LiveJob::enter(State next) {
+  state = next;
+  if (report.is_null()) report = first_report(ticket);
+  report["state"] = proto::name_of(state);
+  report["attempts"] = tally.attempts;
+}
+
+void LiveJob::load_spec(store::Store& store, std::function<void(const Ending&)> done) {
+  store.look_up([serial = ticket.serial](store::Tables& tables) { return tables.job(serial); },
+                [weak = weak_from_this(), done = std::move(done)](store::Store::Found found) {
+                  const std::shared_ptr<LiveJob> job = weak.lock();
+                  if (!job) return;
+                  if (found.text) job->spec = Json::parse(*found.text);
+                  done(found.failure);
+                });
+}
+
+State state_after(const LiveJob::Ending& ending) {
+  if (!ending) return State::succeeded;
+  return ending->kind == proto::kind::kCancelled ? State::cancelled : State::failed;
+}
+
+}  // namespace headrace::jobs

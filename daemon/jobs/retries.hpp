@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+#include "daemon/store/rows.hpp"
+
+/// What the loss of its worker means for a job.
+namespace headrace::jobs {
+
+inline constexpr std::chrono::seconds kFirstProbation{30};
+
+/// A job that resumed further on than ever is getting somewhere, so its counts start again.
+inline void count_loss(store::Tally& tally, bool was_alone, std::int64_t resumed_tiles) {
+  if (resumed_tiles > tally.furthest) {
+    tally.furthest = resumed_tiles;
+    tally.losses = 0;
+    tally.strikes = 0;
+  }
+  ++tally.losses;
+  if (was_alone) ++tally.strikes;
+  tally.is_suspect = true;
+}
+
+/// How long a suspect has its worker to itself. It grows, so that a fault which takes long to come
+/// is at last seen alone; it ends, so that an innocent job does not keep the device for hours.
+inline std::chrono::seconds probation_of(const store::Tally& tally) {
+  constexpr int kMostGrowths = 10;
+  return kFirstProbation * (1 << 2 * std::clamp(tally.losses - 1, 0, kMostGrowths));
+}
+
+}  // namespace headrace::jobs
