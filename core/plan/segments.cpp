@@ -13,6 +13,8 @@ constexpr Index kMostStates = 256;
 constexpr Index kFewestStepsForAState = 16;
 constexpr Index kManySteps = 64;
 constexpr Index kEnoughToResume = 6;
+constexpr Index kEnoughWithStates =
+    32;  // segments; more are had only where they cost next to nothing
 
 /// In tiles, how far apart the places are at which segments may meet along a loop.
 Index unit_along(const Sweep& sweep, Axis loop, const CutShards& shards) {
@@ -44,24 +46,32 @@ bool separates_stores(const Sweep& sweep, Axis loop) {
   });
 }
 
+bool is_folded(const Sweep& sweep, Axis loop) {
+  return std::ranges::any_of(
+      sweep.tasks, [&](const Task& task) { return sweep.tiling.moves(task.folded, loop); });
+}
+
 /// Whether segments along the loop need no states, and load nothing twice, in any order of loops.
 bool divides_freely(const Sweep& sweep, Axis loop) {
   const Tiling& tiling = sweep.tiling;
-  const auto is_folded = [&](const Task& task) { return tiling.moves(task.folded, loop); };
   const auto stays = [&](const Tile& tile) {
     return tile.source && !tiling.moves(tile.region, loop);
   };
-  return std::ranges::none_of(sweep.tasks, is_folded) && std::ranges::none_of(sweep.tiles, stays) &&
+  return !is_folded(sweep, loop) && std::ranges::none_of(sweep.tiles, stays) &&
          separates_stores(sweep, loop);
 }
 
 /// The outermost, and those that may follow it.
 std::vector<Axis> leading_loops(const Sweep& sweep, const Limits& limits) {
   std::vector<Axis> loops;
+  Index tiles = 1;
   for (const Axis loop : sweep.tiling.order) {
     if (sweep.tiling.count(loop) == 1) continue;
     if (!loops.empty() && (limits.in_order || !separates_stores(sweep, loop))) break;
+    if (tiles >= kEnoughToResume && is_folded(sweep, loop) && !is_folded(sweep, loops.back()))
+      break;
     loops.push_back(loop);
+    tiles *= sweep.tiling.count(loop);
   }
   return loops;
 }
@@ -92,15 +102,16 @@ bool are_states_affordable(const Sweep& sweep, const Limits& limits) {
     // A merger gives the result in a shape of its own, which only flat storage takes.
     const bool is_flat = std::ranges::all_of(sweep.tiles[task.result].destinations,
                                              &Layout::is_flat, &Stored::layout);
-    const Index most = std::max(steps / kFewestStepsForAState,
-                                steps >= kManySteps ? kEnoughToResume : Index{1});
+    const Index most =
+        std::max(steps / kFewestStepsForAState, steps >= kManySteps ? kEnoughToResume : Index{1});
     if (!is_flat || parts > std::min(most, kMostStates) || !task.op->merger(parts)) return false;
     const Signature& signature = task.op->signature();
     bytes += static_cast<double>(parts) * static_cast<double>(volume(signature.shape)) *
              static_cast<double>(signature.state_bytes);
   }
   const Estimate& estimate = sweep.estimate;
-  if (bytes <= std::max(kShareOfReads * estimate.read_bytes, kBytesForASecond * estimate.seconds))
+  if (bytes <= kShareOfReads * estimate.read_bytes) return true;
+  if (sweep.segments <= kEnoughWithStates && bytes <= kBytesForASecond * estimate.seconds)
     return true;
   // The estimate is for a fast host, and knows little of what small tiles cost.
   const bool is_long = steps >= kManySteps && (limits.chunk || estimate.seconds >= kLongSeconds);

@@ -11,7 +11,6 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-import zarr
 
 from bare_worker import BareWorker, run_rest, run_whole
 from harness import Client, Json, RpcError, eventually
@@ -61,7 +60,7 @@ def run_a_third(client: Client, job: Json, work: str = WORK, last_pass: bool = T
     for index, each in enumerate(plan["passes"][: until + 1]):
         step = {"work": work, "pass": index}
         count = each["segments"] if index < until else each["segments"] // 3
-        assert count >= 2
+        assert count > 0
         client.call("run", segments=list(range(count)), **step)
         if index < until:
             client.call("finish", **step)
@@ -90,7 +89,7 @@ def load(path: Path) -> np.ndarray:
     readers: dict[str, Callable[[Path], np.ndarray]] = {
         ".npy": np.load,
         ".tif": tifffile.imread,
-        ".zarr": lambda store: zarr.open_array(store)[...],
+        ".zarr": lambda store: pytest.importorskip("zarr").open_array(store)[...],
     }
     return readers.get(path.suffix, lambda raw: np.fromfile(raw, "u1"))(path)
 
