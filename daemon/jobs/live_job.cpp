@@ -39,13 +39,19 @@ void LiveJob::enter(State next) {
 }
 
 void LiveJob::load_spec(store::Store& store, std::function<void(const Ending&)> done) {
-  store.look_up([serial = ticket.serial](store::Tables& tables) { return tables.job(serial); },
-                [weak = weak_from_this(), done = std::move(done)](store::Store::Found found) {
-                  const std::shared_ptr<LiveJob> job = weak.lock();
-                  if (!job) return;
-                  if (found.text) job->spec = Json::parse(*found.text);
-                  done(found.failure);
-                });
+  const auto spec_read = std::make_shared<Json>();
+  store.look_up(
+      [serial = ticket.serial, spec_read](store::Tables& tables) {
+        *spec_read = Json::parse(tables.job(serial));
+        return std::nullopt;
+      },
+      [weak = weak_from_this(), spec_read,
+       done = std::move(done)](const store::Store::Found& found) {
+        const std::shared_ptr<LiveJob> job = weak.lock();
+        if (!job) return;
+        job->spec = std::move(*spec_read);
+        done(found.failure);
+      });
 }
 
 State state_after(const LiveJob::Ending& ending) {

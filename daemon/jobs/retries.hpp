@@ -23,6 +23,12 @@ inline void count_loss(store::Tally& tally, bool was_alone, std::int64_t resumed
   tally.is_suspect = true;
 }
 
+/// A job on probation may never be alone, as long as other jobs keep coming to be checked.
+inline bool has_lost_too_often(const store::Tally& tally, int max_attempts) {
+  constexpr int kSpareLosses = 20;
+  return tally.losses >= max_attempts + kSpareLosses;
+}
+
 /// How long a suspect has its worker to itself. It grows, so that a fault which takes long to come
 /// is at last seen alone; it ends, so that an innocent job does not keep the device for hours.
 inline std::chrono::seconds probation_of(const store::Tally& tally) {

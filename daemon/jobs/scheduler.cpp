@@ -173,13 +173,17 @@ void Scheduler::on_outcome(LiveJob& job, const Outcome& outcome) {
 void Scheduler::on_loss(LiveJob& job, const Outcome& outcome) {
   count_loss(job.tally, outcome.was_alone, job.report.at("resumed_tiles"));
   Failure cause = *outcome.cause;
-  if (std::cmp_less(job.tally.strikes, limits_.attempts)) {
+  const auto max_attempts = static_cast<int>(limits_.attempts);
+  if (job.tally.strikes >= max_attempts) {
+    cause.message += fmt::format(
+        "; the job has lost its worker while alone on it as often as max_attempts allows ({})",
+        max_attempts);
+  } else if (has_lost_too_often(job.tally, max_attempts)) {
+    cause.message += fmt::format("; the job has lost {} workers in a row", job.tally.losses);
+  } else {
     requeue(job, cause);
     return;
   }
-  cause.message += fmt::format(
-      "; the job has lost its worker while alone on it as often as max_attempts allows ({})",
-      limits_.attempts);
   events_.on_end(job, cause);
 }
 

@@ -9,7 +9,7 @@ using proto::Failure;
 using store::Tables;
 
 constexpr std::chrono::milliseconds kPauseAfterFailedCommit{500};
-constexpr std::size_t kMostDiscardsAtOnce = 32;  // each takes a thread of a worker
+constexpr std::size_t kMostDiscardsAtOnce = 32;  // for each, its job is read into memory
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include "daemon/metrics/metrics.hpp"
 #include "daemon/server/methods.hpp"
 #include "daemon/server/submissions.hpp"
+#include "daemon/server/token.hpp"
 #include "daemon/server/waiters.hpp"
 #include "daemon/store/schema.hpp"
 #include "proto/text.hpp"
@@ -157,6 +158,7 @@ void Service::check(const Config& config) { store::check_database(config.state);
 
 Service::Service(io::EventLoop& loop, const Config& config, Observer observer) {
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on the size of files then fails only the commit
+  make_state_folder(config.state);
   parts_ = std::make_unique<Parts>(loop, config, std::move(observer));
   parts_->queue.recover();
   parts_->store.keep_history(config.history);

@@ -17,19 +17,9 @@ using proto::Failure;
 
 constexpr auto kTimeToDie = 2s;  // a daemon that was killed holds its lock until it has gone
 
-void make_private_folder(const fs::path& folder) {
-  std::error_code error;
-  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
-  if (error) {
-    throw Failure(proto::kind::kInvalid, "cannot make the state directory {}: {}", folder.string(),
-                  error.message());
-  }
-}
-
 }  // namespace
 
 io::Descriptor lock_state(const fs::path& state) {
-  make_private_folder(state);
   const fs::path path = state / "lock";
   io::Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!file) throw Failure::from_errno(proto::kind::kInvalid, "cannot open " + path.string());

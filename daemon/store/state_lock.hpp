@@ -6,8 +6,7 @@
 
 namespace headrace::store {
 
-/// Makes the state directory if it is absent, and keeps other daemons out of it for as long as the
-/// descriptor is open. Throws Failure.
+/// Keeps other daemons out of the directory while the descriptor is open. Throws Failure.
 [[nodiscard]] io::Descriptor lock_state(const std::filesystem::path& state);
 
 }  // namespace headrace::store

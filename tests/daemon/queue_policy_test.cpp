@@ -112,7 +112,9 @@ TEST(Retries, OnlyALossAloneCountsButEachLengthensTheProbation) {
   count_loss(tally, true, 0);
   EXPECT_EQ(tally.strikes, 1);
   EXPECT_EQ(probation_of(tally), 120s);
+  EXPECT_FALSE(has_lost_too_often(tally, 1));
   for (int i = 0; i < 100; ++i) count_loss(tally, false, 0);
+  EXPECT_TRUE(has_lost_too_often(tally, 5));
   EXPECT_GT(probation_of(tally), 24h * 100);
 }
 

@@ -2,7 +2,6 @@
 
 import os
 import resource
-import signal
 import sqlite3
 import stat
 from collections.abc import Callable, Iterator
@@ -198,14 +197,14 @@ def test_temporaries_of_an_ended_job_go_at_the_next_start(tmp_path: Path, files:
 
 
 def test_history_ends_with_its_keys_and_spares_live_jobs(tmp_path: Path, files: Path) -> None:
-    with Daemon(tmp_path) as daemon, daemon.connect() as client:
+    with Daemon(tmp_path, config={"history": "1h"}) as daemon, daemon.connect() as client:
         live = start(client, endless_job(files))
         params = {"job": doubling_job(files) | {"outputs": {"peak": "-"}}, "key": "k"}
         old = client.call("wait", id=client.call("submit", **params)["id"])["id"]
         assert list(states(client)) == [live, old]
 
         daemon.configure({"history": "100ms"})
-        daemon.process.send_signal(signal.SIGHUP)
+        daemon.reload()
         eventually(lambda: list(states(client)) == [live])
         with pytest.raises(RpcError, match="no job has the id"):
             client.call("status", id=old)
