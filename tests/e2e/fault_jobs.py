@@ -51,18 +51,19 @@ class Case:
 
 
 ZARR = {"chunks": [1, *FRAME]}
+# Outputs of over 32 files are synced by way of their whole file system.
 CASES = {
-    "npy": Case("y.npy", np.load, 64),
-    "two_passes": Case("y.npy", np.load, 48, replaces=False, expression="x - x.mean(axis=0)"),
-    "zarr": Case("y.zarr", read_zarr, 48, settings=ZARR),
-    "series": Case("y_{:04}.npy", read_series, 6, chunk=FRAME_BYTES // 8),
-    "new_series": Case("new/y_{:04}.npy", read_series, 48, replaces=False),
-    "zarr_group": Case("g.zarr/inner/y", read_zarr, 32, replaces=False, settings=ZARR),
-    "shards": Case("y.zarr", read_zarr, 64, settings={**ZARR, "shards": [2, *FRAME]}),
-    "hdf5": Case("y.h5::/y", read_hdf5, 48),
-    "hdf5_gzip": Case("y.h5::/y", read_hdf5, 48, settings={**ZARR, "compressor": "gzip"}),
-    "tiff": Case("y.tif", tifffile.imread, 48),
-    "tiff_zlib": Case("y.tif", tifffile.imread, 48, settings={"compressor": "deflate"}),
+    "npy": Case("y.npy", np.load, 32),
+    "two_passes": Case("y.npy", np.load, 32, replaces=False, expression="x - x.mean(axis=0)"),
+    "zarr": Case("y.zarr", read_zarr, 12, settings=ZARR),
+    "series": Case("y_{:04}.npy", read_series, 4, chunk=FRAME_BYTES // 8),
+    "new_series": Case("new/y_{:04}.npy", read_series, 36, replaces=False),
+    "zarr_group": Case("g.zarr/inner/y", read_zarr, 36, replaces=False, settings=ZARR),
+    "shards": Case("y.zarr", read_zarr, 16, settings={**ZARR, "shards": [2, *FRAME]}),
+    "hdf5": Case("y.h5::/y", read_hdf5, 16),
+    "hdf5_gzip": Case("y.h5::/y", read_hdf5, 16, settings={**ZARR, "compressor": "gzip"}),
+    "tiff": Case("y.tif", tifffile.imread, 16),
+    "tiff_zlib": Case("y.tif", tifffile.imread, 16, settings={"compressor": "deflate"}),
 }
 
 

@@ -114,11 +114,11 @@ Word perform(const char* verb, Place place, const auto& operation) {
 
 }  // namespace
 
-#define INTERCEPT(function, verb, place)                                                 \
-  Word intercept_##function(Word, Word, Word, Word, Word, Word) asm(#function);          \
-  Word intercept_##function(Word a, Word b, Word c, Word d, Word e, Word f) {            \
-    static auto* const kReal = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, #function)); \
-    return perform(verb, place, [&] { return kReal(a, b, c, d, e, f); });                \
+#define INTERCEPT(function, verb, place)                                                   \
+  extern "C" Word intercept_##function(Word, Word, Word, Word, Word, Word) asm(#function); \
+  Word intercept_##function(Word a, Word b, Word c, Word d, Word e, Word f) {              \
+    static auto* const kReal = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, #function));   \
+    return perform(verb, place, [&] { return kReal(a, b, c, d, e, f); });                  \
   }
 #define INTERCEPT_WITH_64(function, verb, place) \
   INTERCEPT(function, verb, place)               \
