@@ -2,10 +2,10 @@
 
 #include <filesystem>
 #include <functional>
-#include <future>
-#include <list>
+#include <map>
 #include <utility>
 
+#include "daemon/worker/call_threads.hpp"
 #include "daemon/worker/decode.hpp"
 #include "daemon/worker/encode.hpp"
 #include "daemon/worker/works.hpp"
@@ -61,14 +61,10 @@ class Service {
 
   [[nodiscard]] const DeviceSummary& device() const { return engine_.device(); }
 
-  /// Every call gets a thread, so that a cancel is heard while a run blocks.
   void accept(Request request) {
-    calls_.remove_if([](const std::future<void>& call) {
-      return call.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    });
-    calls_.push_back(std::async(std::launch::async, [this, request = std::move(request)] {
+    calls_.start([this, request = std::move(request)] {
       parent_->send(answer_line(request, [&] { return dispatch(request); }));
-    }));
+    });
   }
 
  private:
@@ -78,7 +74,7 @@ class Service {
         {"describe", &Service::describe}, {"plan", &Service::plan},
         {"prepare", &Service::prepare},   {"run", &Service::run},
         {"finish", &Service::finish},     {"cancel", &Service::cancel},
-        {"release", &Service::release}, {"discard", &Service::discard}};
+        {"release", &Service::release},   {"discard", &Service::discard}};
     const auto found = kMethods.find(request.method);
     if (found == kMethods.end()) throw Error(ErrorKind::invalid, "no method '{}'", request.method);
     return (this->*found->second)(request.params);
@@ -151,7 +147,7 @@ class Service {
   Catalog catalog_ = make_catalog();
   Engine engine_;
   Works works_;
-  std::list<std::future<void>> calls_;  // last, so that calls end before what they use
+  CallThreads calls_;  // last, so that calls end before what they use
 };
 
 }  // namespace

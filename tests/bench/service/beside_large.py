@@ -11,7 +11,7 @@ from tests.bench.service.load import Sample, SmallJobs, percentile
 from tests.e2e.harness import Client, Json, eventually
 
 # One keeps the threads, buffers and copy streams full, and two the device, with unlike kernels.
-LARGE = {"map": "float64(x) * 2", "filter": "median_filter(x, 15)", "product": "x @ x"}
+LARGE = {"map": "float64(x) * 2", "filter": "median_filter(x, 11)", "product": "x @ x"}
 
 
 def large_job(kind: str, x: Path) -> Json:
