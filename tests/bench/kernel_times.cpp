@@ -145,7 +145,8 @@ void time_kernels(const std::vector<std::string>& words) {
   const Language language{&catalog, precisions.at(words[2]), limits.usable_bytes()};
   const Job given = job_of(folder, std::span(words).subspan(5));
   CheckedJob job(given, OpenInputs(given, files, {}).at(0), {&files, {}, language, limits});
-  Storage storage(job, job.destinations.create("timed"), Scratch(files, folder, "timed"));
+  Runner runner({.files = &files, .scratch_folder = folder, .work_id = "timed"}, {}, {});
+  Storage storage(job, job.destinations.create("timed"), runner, nullptr);
   Timer timer(*device, catalog, storage, std::stoi(words[3]));
   double seconds = 0;
   for (FusedSweep& fused : fuse(roots_of(job), limits)) {
@@ -156,8 +157,8 @@ void time_kernels(const std::vector<std::string>& words) {
     if (sweep.estimate.largest_box > kMaxTileElements) throw std::length_error("too large a tile");
     seconds += timer.run(sweep);
   }
-  storage.seal();
-  storage.publish();
+  job.destinations.seal();
+  job.destinations.publish();
   fmt::print("all: {:.6g}\n", seconds);
 }
 
