@@ -206,6 +206,9 @@ bool Folder::move(const std::string& from, const Folder& other, const std::strin
   const int here = descriptor_.get();
   const int there = other.descriptor_.get();
   const fs::path target = other.path_ / to;
+  if (other.roots_->leads_to_private(target)) {  // the number in a series may spell such a name
+    throw Error(ErrorKind::denied, "{} is private to the daemon", target.string());
+  }
   if (::renameat2(here, from.c_str(), there, to.c_str(), replace ? 0 : RENAME_NOREPLACE) == 0) {
     return true;
   }

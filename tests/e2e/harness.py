@@ -225,6 +225,7 @@ class Daemon:
         self.log = folder / "daemon.log"
         self.config_file = folder / "daemon.yaml"
         self.env = dict(env or {})
+        self.process_options: Json = {}  # for Popen, such as the user and the umask
         self.flags = ["--state", self.state, *flags]
         for root in [folder] if roots is None else roots:
             self.flags += ["--root", root]
@@ -272,6 +273,7 @@ class Daemon:
                 stderr=log,
                 env={**os.environ, **self.env},
                 start_new_session=True,
+                **self.process_options,
             )
         assert self.process.stdout
         with self.process.stdout as stdout:
