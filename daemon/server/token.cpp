@@ -114,13 +114,4 @@ std::string read_or_make_token(const fs::path& state) {
   return read_token(token_file(state));
 }
 
-bool token_matches(std::string_view token, std::string_view offered) {
-  // Volatile, so that the compiler cannot leave the loop at the first difference.
-  volatile std::size_t difference = token.size() ^ offered.size();
-  for (std::size_t i = 0; i < offered.size(); ++i) {
-    difference = difference | static_cast<unsigned char>(offered[i] ^ token[i % token.size()]);
-  }
-  return difference == 0;
-}
-
 }  // namespace headrace::server

@@ -5,11 +5,11 @@
 namespace headrace::server {
 namespace {
 
-TEST(Token, MatchesOnlyItself) {
-  EXPECT_TRUE(token_matches("abcd", "abcd"));
-  for (const char* offered : {"", "abc", "abcdabcd", "xbcd", "abcx"}) {
-    EXPECT_FALSE(token_matches("abcd", offered)) << offered;
-  }
+TEST(Token, ItsDigestIsTheSha256OfAllItsBytes) {
+  const TokenDigest digest = digest_of("abc");
+  EXPECT_EQ(std::string(digest.begin(), digest.end()),
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  EXPECT_NE(digest_of(std::string_view("abc\0", 4)), digest);
 }
 
 }  // namespace

@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from harness import Daemon, RpcError, command, eventually, headrace
+from harness import Daemon, RpcError, command, headrace
 from tokens import add_token, admit, greeted
 
 JOB = {"compute": {"y": "1 + 2"}, "outputs": {"y": "-"}}
@@ -128,8 +127,7 @@ def test_version_1_is_read_and_outlives_a_wrong_file(tmp_path):
         assert greeted(daemon, "abd") is None
         assert greeted(daemon, json.loads(VERSION_1)["tokens"][0]["sha256"]) is None
         file.write_text("{")
-        daemon.process.send_signal(signal.SIGHUP)
-        eventually(lambda: "not JSON" in daemon.log_text)
+        assert "not JSON" in daemon.reload()
         with greeted(daemon, VERSION_1_SECRET) as ada:
             assert ada.run(JOB)["values"] == {"y": 3}
 
@@ -163,7 +161,7 @@ def test_a_reload_hangs_up_only_on_tokens_that_changed(tmp_path):
         file = daemon.state / "tokens.json"
         file.write_text(file.read_text().replace('"write": null', '"write": []', 1))
         (daemon.state / "token").unlink()
-        daemon.process.send_signal(signal.SIGHUP)
+        daemon.reload()
         for client in (ada, own):
             while client.receive() is not None:
                 pass

@@ -1,8 +1,6 @@
 """Named tokens, for the tests of access."""
 
-import signal
-
-from harness import Client, Daemon, RpcError, eventually, headrace
+from harness import Client, Daemon, RpcError, headrace
 
 
 def add_token(state, name, *flags) -> str:
@@ -23,5 +21,7 @@ def greeted(daemon: Daemon, secret: str) -> Client | None:
 def admit(daemon: Daemon, name, *flags) -> Client:
     """Adds a token, and connects with it once the running daemon has reloaded."""
     secret = add_token(daemon.state, name, *flags)
-    daemon.process.send_signal(signal.SIGHUP)
-    return eventually(lambda: greeted(daemon, secret))
+    daemon.reload()
+    client = greeted(daemon, secret)
+    assert client
+    return client

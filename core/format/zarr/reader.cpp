@@ -1,5 +1,6 @@
 #include "core/format/zarr/reader.hpp"
 
+#include <tuple>
 #include <utility>
 
 #include "core/format/zarr/chunk_files.hpp"
@@ -78,7 +79,11 @@ Reader::Reader(const Files& files, Folder folder, Scheme scheme, const std::stri
       folder_(std::move(folder)),
       scheme_(std::move(scheme)),
       missing_(scheme_, shown, missing),
-      watch_(files, folder_, scheme_, shown) {}
+      watch_(files, folder_, scheme_, shown) {
+  // A store that this user may not read is refused before any work.
+  const Shape origin(scheme_.chunking.shape.size(), 0);
+  std::ignore = ChunkFiles(files, folder_).find(scheme_.key_of(origin));
+}
 
 std::shared_ptr<Array> Reader::array() {
   const auto self = shared_from_this();
