@@ -61,15 +61,25 @@ bool divides_freely(const Sweep& sweep, Axis loop) {
          separates_stores(sweep, loop);
 }
 
+double state_bytes(const Task& task) {
+  if (!task.op) return 0;
+  const Signature& signature = task.op->signature();
+  return static_cast<double>(volume(signature.shape)) * static_cast<double>(signature.state_bytes);
+}
+
 /// The outermost, and those that may follow it.
 std::vector<Axis> leading_loops(const Sweep& sweep, const Limits& limits) {
   std::vector<Axis> loops;
   Index tiles = 1;
+  const bool are_states_small = std::ranges::all_of(sweep.tasks, [](const Task& task) {
+    return task.state.slots == 0 || state_bytes(task) <= static_cast<double>(kMiB);
+  });
   for (const Axis loop : sweep.tiling.order) {
     if (sweep.tiling.count(loop) == 1) continue;
     if (!loops.empty() && (limits.in_order || !separates_stores(sweep, loop))) break;
-    if (tiles >= kEnoughToResume && is_folded(sweep, loop) && !is_folded(sweep, loops.back()))
-      break;
+    const bool brings_states =
+        !loops.empty() && is_folded(sweep, loop) && !is_folded(sweep, loops.back());
+    if (brings_states && !are_states_small && tiles >= kEnoughToResume) break;
     loops.push_back(loop);
     tiles *= sweep.tiling.count(loop);
   }
@@ -95,6 +105,7 @@ bool are_states_affordable(const Sweep& sweep, const Limits& limits) {
   constexpr double kShareToResume = 1.0 / 3;
   constexpr double kLongSeconds = 1;
   const Index steps = sweep.tiling.steps();
+  const Index most_parts = std::clamp(steps / kFewestStepsForAState, kEnoughToResume, kMostStates);
   double bytes = 0;
   for (const Task& task : sweep.tasks) {
     const Index parts = parts_of_fold(sweep, task);
@@ -102,12 +113,8 @@ bool are_states_affordable(const Sweep& sweep, const Limits& limits) {
     // A merger gives the result in a shape of its own, which only flat storage takes.
     const bool is_flat = std::ranges::all_of(sweep.tiles[task.result].destinations,
                                              &Layout::is_flat, &Stored::layout);
-    const Index most =
-        std::max(steps / kFewestStepsForAState, steps >= kManySteps ? kEnoughToResume : Index{1});
-    if (!is_flat || parts > std::min(most, kMostStates) || !task.op->merger(parts)) return false;
-    const Signature& signature = task.op->signature();
-    bytes += static_cast<double>(parts) * static_cast<double>(volume(signature.shape)) *
-             static_cast<double>(signature.state_bytes);
+    if (!is_flat || parts > most_parts || !task.op->merger(parts)) return false;
+    bytes += static_cast<double>(parts) * state_bytes(task);
   }
   const Estimate& estimate = sweep.estimate;
   if (bytes <= kShareOfReads * estimate.read_bytes) return true;
