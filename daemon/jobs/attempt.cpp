@@ -25,6 +25,7 @@ Attempt::Attempt(WorkerPool& pool, Order order, Json& report, Events events)
   const bool is_suspect = order_.probation > 0s;
   Workplace* const place = is_suspect ? pool.place_for_suspect() : pool.place_for_job();
   if (!place) throw Failure(proto::kind::kInternal, "no worker has room for the job");
+  pool.leads_[order_.work] = place;
   lead_ = &take_on(*place, is_suspect ? Role::suspect : Role::job);
   if (is_suspect) {
     lead_->tenancy.on_probation = true;
@@ -167,7 +168,6 @@ void Attempt::finish_pass() {
          } else if (is_last) {
            tally_.conclude(answer.result);
            lead_->tenancy.place().note_success();
-           pool_->finishers_[order_.work] = &lead_->tenancy.place();
            dismiss(*lead_);
            outcome_ = Outcome{.kind = Kind::succeeded};
          } else {
@@ -217,7 +217,8 @@ void Attempt::wind_up(Outcome outcome) {
     const auto& timeout = pool_->limits_.worker_timeout;
     if (may_be_slow && !timeout) continue;
     const auto [shorter, longer] = std::minmax({timeout.value_or(kTimeToStop), kTimeToStop});
-    hand.deadline = hand.tenancy.place().worker().deadline(may_be_slow ? longer : shorter, "did not stop when asked");
+    hand.deadline = hand.tenancy.place().worker().deadline(may_be_slow ? longer : shorter,
+                                                           "did not stop when asked");
   }
 }
 

@@ -156,9 +156,9 @@ void WorkerPool::describe(Json file, io::Reply reply) {
 }
 
 void WorkerPool::discard(std::string work, Json job, io::Reply reply) {
-  const auto finisher = finishers_.extract(work);
+  const auto lead = leads_.extract(work);
   errands_.discard({{"work", std::move(work)}, {"job", std::move(job)}},
-                   finisher ? finisher.mapped() : nullptr, std::move(reply));
+                   lead ? lead.mapped() : nullptr, std::move(reply));
 }
 
 Workplace* WorkerPool::place_for_job(std::size_t places) const {

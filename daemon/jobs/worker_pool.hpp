@@ -80,8 +80,8 @@ class WorkerPool {
   io::Descriptor lock_;
   std::optional<Clock::time_point> stop_began_;
   io::Subscription room_notice_;
-  mutable std::list<Workplace> places_;          // choosing one changes nothing
-  std::map<std::string, Workplace*> finishers_;  // hold a finished work until it is discarded
+  mutable std::list<Workplace> places_;      // choosing one changes nothing
+  std::map<std::string, Workplace*> leads_;  // by work; each may hold it until it is discarded
   Errands errands_;
 };
 
