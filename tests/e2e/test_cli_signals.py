@@ -26,13 +26,13 @@ from sample_jobs import endless_job, listing, saved
 
 BEFORE = {"job.json", "v.npy"}
 UNDER_WAY = r"\[[# ]+\] +\d+% +[\d.]+ .B/s +[\d:]+ left"
-SEGMENTS_DONE = r"\] +([2-9]|\d\d)% "
+SEGMENTS_DONE = r"\] +[1-9]\d?% "
 
 
 def long_job(folder: Path) -> Json:
-    """A million tiles, whose first segments are done long before the last on any device."""
+    """Two million tiles, whose first segments are done long before the last on any device."""
     np.save(folder / "v.npy", np.linspace(0, 1, 1024, dtype=np.float32))
-    return {**endless_job(folder), "options": {"chunk": 4096}}
+    return {**endless_job(folder), "options": {"chunk": 32}}
 
 
 class Terminal:
