@@ -62,7 +62,8 @@ Destinations::Arrays PreparedWork::open_outputs() {
 
 void PreparedWork::take_up() {
   const std::size_t first = job_->summary.resume.pass;
-  if (!storage_.has_kept_all(first)) throw Unusable(ErrorKind::output, "some of its temporaries are gone");
+  if (!storage_.has_kept_all(first))
+    throw Unusable(ErrorKind::output, "some of its temporaries are gone");
   keeping_.journal->sync();  // its writer may have died before it could
   for (std::size_t pass = 0; pass < first; ++pass) storage_.release_spent(pass);
   has_saved_ = true;
@@ -108,6 +109,7 @@ void PreparedWork::run(std::size_t pass, const std::vector<Index>& segments) {
   }
   runner_->collect();
   if (!left.empty()) run(sweep, left);
+  own_segments_ += std::ssize(left);
 }
 
 void PreparedWork::run(const Sweep& sweep, const std::vector<Index>& segments) {
@@ -153,6 +155,15 @@ void PreparedWork::save(const Progress& progress) {
   }
 }
 
+void PreparedWork::review_what_others_read() const {
+  Index segments = 0;
+  for (const Pass& pass : passes()) segments += pass.sweep.segments;
+  if (own_segments_ >= segments) return;
+  for (const Input& input : job_->inputs) {
+    if (input.review) input.review();
+  }
+}
+
 Conclusion PreparedWork::publish() {
   const bool writes_files = job_->destinations.first_folder() != nullptr;
   if (checkpointer_) {
@@ -167,6 +178,7 @@ Conclusion PreparedWork::publish() {
       keeping_.journal && !summary().uses_pipes && (writes_files || has_saved_);
   Receipt receipt{.plan = summary()};
   if (needs_receipt && keeping_.is_local) receipt.inputs = fingerprints_of(job_->inputs);
+  review_what_others_read();
   receipt.conclusion = storage_.conclude();
   receipt.sealed = job_->destinations.seal();
   runner_->check_not_cancelled();

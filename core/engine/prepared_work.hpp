@@ -45,6 +45,7 @@ class PreparedWork final : public Work {
   void bind();
   void run(const Sweep& sweep, const std::vector<Index>& segments);
   void save(const Progress& progress);
+  void review_what_others_read() const;
   Conclusion publish();
 
   std::unique_ptr<CheckedJob> job_;
@@ -55,6 +56,7 @@ class PreparedWork final : public Work {
   std::map<const Sweep*, BoundSweep> bound_;
   std::mutex finishing_;
   std::optional<Conclusion> conclusion_;  // once all is published
+  std::atomic<Index> own_segments_ = 0;   // of all passes, those that this process has run
   std::atomic<bool> has_saved_ = false;
   std::optional<Checkpointer> checkpointer_;  // last, as its thread uses the rest
 };

@@ -28,6 +28,9 @@ struct Input {
   /// Of the data that has been read and will be, or it throws as `conclude` does. Its first call
   /// may look at every file of a store. Any thread may call it. A pipe has none.
   std::function<Fingerprint()> fingerprint;
+  /// Before `conclude`, where other processes have done some of the reading: looks over the whole
+  /// input for what they may have had to warn of. Null if reading finds nothing of the kind.
+  std::function<void()> review;
 };
 
 /// An input that lies in one file.

@@ -276,3 +276,16 @@ def test_only_prepared_work_can_be_joined(second: Client, tmp_path: Path) -> Non
     with pytest.raises(RpcError, match="no work"):
         second.call("prepare", work=WORK, job=job_in(tmp_path), join=True)
     assert not hidden_in(tmp_path)
+
+
+def test_a_chunk_that_an_earlier_run_missed_is_still_warned_of(
+    second: Client, tmp_path: Path
+) -> None:
+    job = job_in(tmp_path)
+    zarr.create_array(tmp_path / "x.zarr", data=np.load(tmp_path / "x.npy"), chunks=(1, 24, 32))
+    (tmp_path / "x.zarr/c/0/0/0").unlink()
+    job["inputs"] = {"x": tmp_path / "x.zarr"}
+    interrupt(second, job)
+    plan, answer = complete(second, job)
+    assert 0 in plan["resume"]["segments"]
+    assert any("1 missing chunk was" in warning for warning in answer["warnings"])

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from format_jobs import DTYPES, failure
+from harness import RpcError
 from hdf5_jobs import assert_reads, assert_same, compressible, sample, succeed, summing, writing
 
 COMPRESSORS = ("gzip", "zstd", "lz4", "blosc", "bitshuffle-lz4", "bitshuffle-zstd")
@@ -193,8 +194,15 @@ def test_jobs_that_race_for_a_file_lose_nothing_silently(client, tmp_path, path)
     job = writing(tmp_path, [(path, values)])
     names = [f"array{number}" for number in range(8)]
     calls = [client.send("submit", job={**job, "outputs": {"x0": f"{path}::{n}"}}) for n in names]
-    reports = [client.call("wait", id=client.result(call)["id"]) for call in calls]
-    written = [name for name, report in zip(names, reports, strict=True) if not report["error"]]
+    written = []
+    for name, call in zip(names, calls, strict=True):
+        try:
+            job_id = client.result(call)["id"]
+        except RpcError as refusal:
+            assert "also an output of job" in refusal.message  # noqa: PT017
+            continue
+        assert client.call("wait", id=job_id)["state"] == "succeeded"
+        written.append(name)
     assert written
     assert_holds(path, dict.fromkeys(written, values))
 

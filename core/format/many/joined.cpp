@@ -54,6 +54,11 @@ class JoinedArray final : public Array {
 
   Fingerprint fingerprint() { return members_.fingerprint(); }
 
+  void review() {
+    cache_.close_all();
+    members_.review();
+  }
+
   std::vector<std::string> conclude() {
     cache_.close_all();
     std::vector<std::string> warnings = members_.conclude();
@@ -86,6 +91,7 @@ Input open_joined(const Files& files, const InputSpec& spec, std::vector<std::st
   input.array = array;
   input.conclude = [array] { return array->conclude(); };
   input.fingerprint = [array] { return array->fingerprint(); };
+  input.review = [array] { array->review(); };
   return input;
 }
 

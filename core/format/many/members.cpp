@@ -87,7 +87,12 @@ Input Members::reopen(Index number) const {
   InputSpec file = spec_;
   file.path = members_[number].path;
   file.name = members_[number].name;
-  return members_[number].format->open(*files_, file);
+  try {
+    return members_[number].format->open(*files_, file);
+  } catch (const Error& error) {
+    throw Error(error.kind, "{} changed while the job ran, or can no longer be read: {}",
+                path(number), error.what());
+  }
 }
 
 Fingerprint Members::fingerprint_once(Index number, const Input* opened) {
@@ -109,6 +114,15 @@ Fingerprint Members::fingerprint() {
     all = fingerprint_of({all, fingerprint_once(number, nullptr)});
   }
   return all;
+}
+
+void Members::review() {
+  for_each(0, [this](Index number) {
+    if (!members_[number].is_compound) return;
+    const Input input = reopen(number);
+    if (input.review) input.review();
+    close(number, input);
+  });
 }
 
 void Members::close(Index number, const Input& input) {

@@ -34,6 +34,8 @@ class Members {
   /// Throws if any has changed. Gives the first few members' warnings, and a count of the others.
   [[nodiscard]] std::vector<std::string> conclude();
   [[nodiscard]] Fingerprint fingerprint();
+  /// As `Input` has it. None may be open.
+  void review();
 
   /// On all cores. Of several errors, it throws that of the lowest number.
   void for_each(Index first, const std::function<void(Index)>& visit) const;

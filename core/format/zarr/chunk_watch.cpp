@@ -39,19 +39,24 @@ void ChunkWatch::note(const std::string& key, const File* file) {
 
 Fingerprint ChunkWatch::fingerprint() {
   const std::scoped_lock lock(mutex_);
-  return watch_all().fingerprint();
+  return watch_all().version.fingerprint();
+}
+
+bool ChunkWatch::finds_all_files() {
+  const std::scoped_lock lock(mutex_);
+  return watch_all().files == scheme_->file_count();
 }
 
 void ChunkWatch::check_unchanged() {
   const std::scoped_lock lock(mutex_);
   check_noted();
-  if (!watches_all_ || survey().has_data_of(all_)) return;
+  if (!watches_all_ || survey().version.has_data_of(all_.version)) return;
   throw Error(ErrorKind::input, "{} changed while the job ran: chunks were written or removed",
               shown_);
 }
 
-Version ChunkWatch::survey() const {
-  Version all;
+ChunkWatch::Survey ChunkWatch::survey() const {
+  Survey all;
   const Index rank = std::ssize(scheme_->chunking.shape);
   survey(*array_, "", scheme_->separator == '/' ? rank : 0, all);
   return all;
@@ -59,21 +64,22 @@ Version ChunkWatch::survey() const {
 
 // `levels` ends a loop of links.
 void ChunkWatch::survey(const Folder& folder, const std::string& prefix, Index levels,
-                        Version& all) const {
+                        Survey& all) const {
   for (const std::string& name : folder.names()) {
     if (!may_begin_a_key(name)) continue;
     std::optional<FileStatus> status = folder.status(name);
     if (status && S_ISLNK(status->st_mode)) status = followed(*files_, folder.path() / name);
     if (!status) continue;
     if (!S_ISDIR(status->st_mode)) {
-      all.include(prefix + name, Version(status));
+      all.version.include(prefix + name, Version(status));
+      ++all.files;
     } else if (const auto below = levels > 0 ? files_->find_folder(folder, name) : std::nullopt) {
       survey(*below, prefix + name + '/', levels - 1, all);
     }
   }
 }
 
-const Version& ChunkWatch::watch_all() {
+const ChunkWatch::Survey& ChunkWatch::watch_all() {
   if (watches_all_) return all_;
   all_ = survey();
   check_noted();  // so that the survey also describes what was read before it

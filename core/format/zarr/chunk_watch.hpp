@@ -23,11 +23,18 @@ class ChunkWatch {
   void note(const std::string& key, const File* file);
   [[nodiscard]] Fingerprint fingerprint();
   void check_unchanged();
+  /// Whether there is a file for every key.
+  [[nodiscard]] bool finds_all_files();
 
  private:
-  [[nodiscard]] Version survey() const;
-  void survey(const Folder& folder, const std::string& prefix, Index levels, Version& all) const;
-  const Version& watch_all();
+  struct Survey {
+    Version version;
+    Index files = 0;
+  };
+
+  [[nodiscard]] Survey survey() const;
+  void survey(const Folder& folder, const std::string& prefix, Index levels, Survey& all) const;
+  const Survey& watch_all();
   void check_noted() const;
 
   const Files* files_;
@@ -38,7 +45,7 @@ class ChunkWatch {
   std::atomic<bool> watches_all_ = false;
   std::mutex mutex_;
   std::map<std::string, Version> noted_;  // by key
-  Version all_;
+  Survey all_;
 };
 
 }  // namespace headrace::zarr

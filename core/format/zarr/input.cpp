@@ -90,7 +90,8 @@ Input open_node(const Files& files, Folder folder, const Node& node, const std::
           .fingerprint =
               [reader, check_documents] {
                 return fingerprint_of({check_documents(), reader->watch().fingerprint()});
-              }};
+              },
+          .review = [reader] { reader->review(); }};
 }
 
 }  // namespace

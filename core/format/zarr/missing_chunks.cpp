@@ -31,8 +31,23 @@ void MissingChunks::note(const ChunkIndex& index) {
   if (!first_ || index < *first_) first_ = index;
 }
 
+void MissingChunks::review(const std::function<void(const ChunkIndex&)>& look) {
+  constexpr Index kMostLookedAt = Index{1} << 22;
+  if (policy_) return;
+  is_uncounted_ = volume(grid_) > kMostLookedAt;
+  ChunkIndex index(grid_.size());
+  for (Index number = 0; number < volume(grid_) && !is_uncounted_; ++number) {
+    look(index);
+    for (Axis axis = grid_.size(); axis-- > 0 && ++index[axis] == grid_[axis];) index[axis] = 0;
+  }
+}
+
 std::vector<std::string> MissingChunks::warnings() const {
   const std::scoped_lock lock(mutex_);
+  if (is_uncounted_) {
+    return {
+        fmt::format("{}: any missing chunks were read as the fill value, and not counted", path_)};
+  }
   if (!first_) return {};
   std::size_t count = 0;
   for (const auto& [number, page] : pages_) count += page.count();

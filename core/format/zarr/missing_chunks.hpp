@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -19,6 +20,8 @@ class MissingChunks {
 
   /// From any thread, and as often as the chunk is read.
   void note(const ChunkIndex& index);
+  /// If a warning is wanted, calls `look` for every chunk, which is to note those that are missing.
+  void review(const std::function<void(const ChunkIndex&)>& look);
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:
@@ -34,6 +37,7 @@ class MissingChunks {
   mutable std::mutex mutex_;
   std::unordered_map<Index, std::bitset<kPageChunks>> pages_;  // a bit for each, in C order
   std::optional<ChunkIndex> first_;
+  bool is_uncounted_ = false;
 };
 
 }  // namespace headrace::zarr

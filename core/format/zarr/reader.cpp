@@ -18,13 +18,16 @@ class Reader::Cursor final : public Access {
     workspace_ = workspace;
   }
 
-  bool load(const ChunkIndex& index, Bytes chunk) override {
+  bool load(const ChunkIndex& index, Bytes chunk) override try {
     const std::optional<Stored> stored = find(index);
     if (!stored) return false;
     scheme_->codecs.decode(
         stored->bytes, [&](Bytes to) { stored->read(0, to); }, chunk, workspace_,
         [&] { return name_of(index, *stored); });
     return true;
+  } catch (const Error&) {
+    reader_->watch_.check_unchanged();  // a change explains what looks like damage
+    throw;
   }
 
   void store(const ChunkIndex& /*index*/, ConstBytes /*chunk*/) override {
@@ -41,13 +44,13 @@ class Reader::Cursor final : public Access {
     return {stored->file, stored->offset};
   }
 
- private:
   std::optional<Stored> find(const ChunkIndex& index) {
     std::optional<Stored> stored = piece_at(scheme_->corner_of(index), shards_.size());
     if (!stored) reader_->missing_.note(index);
     return stored;
   }
 
+ private:
   /// What holds the element, below `depth` levels of shards.
   std::optional<Stored> piece_at(const Shape& position, std::size_t depth) {
     if (depth == 0) {
@@ -92,6 +95,13 @@ std::shared_ptr<Array> Reader::array() {
     std::vector<std::byte> index_pages(self->workspace_bytes());
     return Cursor(*self, Workspace(index_pages)).find_plain(index);
   });
+}
+
+void Reader::review() {
+  if (scheme_.shardings.empty() && watch_.finds_all_files()) return;
+  std::vector<std::byte> index_pages(workspace_bytes());
+  Cursor cursor(*this, Workspace(index_pages));
+  missing_.review([&](const ChunkIndex& index) { cursor.find(index); });
 }
 
 Index Reader::workspace_bytes() const {

@@ -20,6 +20,8 @@ class Reader final : public ChunkStore, public std::enable_shared_from_this<Read
 
   [[nodiscard]] std::shared_ptr<Array> array();
   [[nodiscard]] std::vector<std::string> warnings() const { return missing_.warnings(); }
+  /// As `Input` has it.
+  void review();
   [[nodiscard]] ChunkWatch& watch() { return watch_; }
 
   [[nodiscard]] Index workspace_bytes() const override;

@@ -8,6 +8,8 @@ namespace headrace {
 namespace {
 
 using enum ErrorKind;
+using testing::ElementsAre;
+using testing::HasSubstr;
 
 struct Source {
   std::string name;
@@ -108,6 +110,21 @@ TEST_F(Changing, ASliceOfALargeStoreMindsOnlyItsOwnChunksUntilAFingerprintIsTake
   marked.fingerprint();
   fs::remove(root / "a.zarr/c/99");
   EXPECT_THAT(marked.conclude, fails(input, "a.zarr changed"));
+}
+
+TEST_F(Changing, AReviewCountsTheMissingChunksThatOthersHaveRead) {
+  make({.path = root / "plain.zarr", .chunks = Shape{1}}, {2, 3});
+  make({.path = root / "sharded.zarr", .chunks = Shape{1}, .shards = Shape{1, 3}}, {2, 3});
+  const auto reviewed = [&](const char* name) {
+    const Input unread = open_input(files, {root / name});
+    unread.review();
+    return unread.conclude();
+  };
+  EXPECT_THAT(reviewed("*.zarr"), testing::IsEmpty());
+  fs::remove(root / "plain.zarr/c/1/2");
+  fs::remove(root / "sharded.zarr/c/1/0");
+  EXPECT_THAT(reviewed("plain.zarr"), ElementsAre(HasSubstr("1 missing chunk was")));
+  EXPECT_THAT(reviewed("*.zarr"), ElementsAre(HasSubstr("c/1/2"), HasSubstr("3 missing chunks")));
 }
 
 TEST(Fingerprint, IsTheSameInEveryRelease) {
