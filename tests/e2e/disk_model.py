@@ -14,6 +14,7 @@ import stat
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from file_gate import DONE, PROCEED, Operation
 
@@ -22,10 +23,25 @@ Inode = int
 Names = dict[tuple[Inode, str], Inode]  # by folder and name
 
 
+class Content(NamedTuple):
+    data: bytes
+    modified: int
+
+    @staticmethod
+    def of(path: Path) -> Content:
+        return Content(path.read_bytes(), path.stat().st_mtime_ns)
+
+
+NEVER_SYNCED = Content(b"", 0)
+
+
 @dataclass(frozen=True)
 class Image:
     names: Names
-    data: dict[Inode, bytes]  # a file that is not here is empty
+    files: dict[Inode, Content]
+
+    def content(self, inode: Inode) -> Content:
+        return self.files.get(inode, NEVER_SYNCED)
 
     def entries(self, root: Inode) -> list[tuple[str, Inode]]:
         """The paths that can be reached, each after its folder."""
@@ -38,7 +54,7 @@ class Image:
         return found
 
     def digest(self, root: Inode) -> int:
-        return hash(tuple((*entry, self.data.get(entry[1], b"")) for entry in self.entries(root)))
+        return hash(tuple((*entry, self.content(entry[1]).data) for entry in self.entries(root)))
 
 
 def with_folders_synced(synced: Names, cached: Names, folders: set[Inode]) -> Names:
@@ -56,13 +72,14 @@ def with_folders_synced(synced: Names, cached: Names, folders: set[Inode]) -> Na
     return names
 
 
-def torn(synced: bytes, cached: bytes, chance: random.Random) -> bytes:
+def torn(synced: Content, cached: Content, chance: random.Random) -> Content:
     """One of the two, or some pages of each at the length of either."""
     if synced == cached or chance.random() < 2 / 3:
         return chance.choice([synced, cached])
-    size = len(chance.choice([synced, cached]))
-    sides = [side[:size].ljust(size, b"\0") for side in (synced, cached)]
-    return b"".join(chance.choice(sides)[at : at + PAGE] for at in range(0, size, PAGE))
+    size = len(chance.choice([synced, cached]).data)
+    sides = [side.data[:size].ljust(size, b"\0") for side in (synced, cached)]
+    pages = (chance.choice(sides)[at : at + PAGE] for at in range(0, size, PAGE))
+    return Content(b"".join(pages), cached.modified)
 
 
 class DiskModel:
@@ -74,7 +91,7 @@ class DiskModel:
         self._attic = attic
         self.root = root.stat().st_ino
         self._folders = {self.root}
-        self._latest: dict[Inode, bytes] = {}
+        self._latest: dict[Inode, Content] = {}
         self.synced = self.cached()
 
     def cached(self) -> Image:
@@ -87,8 +104,8 @@ class DiskModel:
                 if entry.is_dir():
                     self._folders.add(inode)
                     folders.append((inode, entry.path))
-                elif (data := Path(entry.path).read_bytes()) != self._latest.get(inode):
-                    self._latest[inode] = data  # otherwise images share the one copy
+                elif (content := Content.of(Path(entry.path))) != self._latest.get(inode):
+                    self._latest[inode] = content  # otherwise images share the one copy
         return Image(names, dict(self._latest))
 
     def outcomes(self, chance: random.Random) -> dict[str, Image]:
@@ -97,12 +114,12 @@ class DiskModel:
         folders = {folder for folder in sorted(self._folders) if chance.random() < 0.5}
         mixed = Image(
             with_folders_synced(synced.names, cached.names, folders),
-            {i: torn(synced.data.get(i, b""), data, chance) for i, data in cached.data.items()},
+            {i: torn(synced.content(i), cached.content(i), chance) for i in cached.files},
         )
         return {
             "only what was synced": synced,
-            "names but not data": Image(cached.names, synced.data),
-            "data but not names": Image(synced.names, cached.data),
+            "names but not data": Image(cached.names, synced.files),
+            "data but not names": Image(synced.names, cached.files),
             "some of each": mixed,
             "everything": cached,
         }
@@ -126,20 +143,20 @@ class DiskModel:
             self._put_away(self._path / path, inode)
         for path, inode in image.entries(self.root):
             (self._attic / str(inode)).rename(self._path / path)
-            if inode not in self._folders:
-                data = image.data.get(inode, b"")
-                if (self._path / path).read_bytes() != data:
-                    (self._path / path).write_bytes(data)
+            content = image.content(inode)
+            if inode not in self._folders and Content.of(self._path / path) != content:
+                (self._path / path).write_bytes(content.data)
+                os.utime(self._path / path, ns=(content.modified, content.modified))
         self.synced = synced or image
 
     def _sync(self, handle: Path) -> None:
-        names, data = self.synced.names, self.synced.data
+        names, files = self.synced.names, self.synced.files
         status = handle.stat()
         if stat.S_ISDIR(status.st_mode):
             names = with_folders_synced(names, self.cached().names, {status.st_ino})
         else:
-            data = {**data, status.st_ino: handle.read_bytes()}
-        self.synced = Image(names, data)
+            files = {**files, status.st_ino: Content.of(handle)}
+        self.synced = Image(names, files)
 
     def _spare(self, victim: Path, verb: str) -> int:
         status = victim.lstat()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from harness import Daemon, Json
 FULL = os.environ.get("HEADRACE_TEST_FAULTS") == "full"
 FRAME = (8, 64)
 FRAME_BYTES = 2048
+TRIVIAL_JOB = {"compute": {"one": "1"}, "outputs": {"one": "-"}}
 
 Contents = dict[str, object]
 
@@ -143,7 +143,7 @@ class Rehearsal:
         assert not spoilt, f"not whole: {sorted(spoilt)}"
 
     def check_success(self, outputs: Path, report: Json) -> None:
-        assert report["state"] == "succeeded", json.dumps(report)
+        assert report["state"] == "succeeded", (report["error"], report["warnings"])
         assert report["values"] == self.values
         found = contents(outputs)
         wrong = [n for n in found.keys() | self.new.keys() if found.get(n) != self.new.get(n)]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from fault_jobs import CASES, FULL, Rehearsal, hidden
+from fault_jobs import CASES, FULL, TRIVIAL_JOB, Rehearsal, hidden
 from file_gate import CHANGES, FileGate, Operation, let_pass
 from harness import Daemon, Json, RpcError, eventually
 
@@ -119,6 +119,8 @@ class Sweep:
             report = self.submit_and_wait(rehearsal.job(self.outputs), fault)
         except RpcError as refusal:
             report = {"state": "refused", "error": {"message": refusal.message}}
+            if fault.lasts:  # until the next commit, one that could not be undone may yet count
+                self.daemon.run(TRIVIAL_JOB)
             rehearsal.check_untouched(self.outputs)
         else:
             self.verdicts.append(report)

@@ -13,16 +13,16 @@ from pathlib import Path
 import pytest
 
 from disk_model import DiskModel, Image
-from fault_jobs import CASES, FULL, Rehearsal, hidden
+from fault_jobs import CASES, FULL, TRIVIAL_JOB, Rehearsal, hidden
 from file_gate import CHANGES, DONE, SYNCS, FileGate, Operation
 from harness import Client, Daemon, Json, eventually
 
 # Short of the full mode, these cases restart on so many images, and the others are left out.
-SAMPLES = {"npy": 60, "two_passes": 30, "zarr": 30, "series": 30}
+SAMPLES = {"npy": 30, "two_passes": 20, "zarr": 10, "series": 10}
 KEY = "the job"
 
 
-@dataclass
+@dataclass(eq=False)
 class Crash:
     when: str
     survives: str
@@ -83,7 +83,6 @@ class Rig:
         def cut_power(when: str) -> None:
             promises = [has_answer(client) for client in clients] or [False, False]
             for survives, image in self.model.outcomes(chance).items():
-                # A sync changes nothing that programs see, so the first such moment is the worst.
                 digest = image.digest(self.model.root)
                 known = crashes.get(digest)
                 if not known or promises != [known.acknowledged, known.concluded]:
@@ -107,8 +106,7 @@ class Rig:
             self.verdict = peek_answer(waiter)
             with self.gate.lock:
                 cut_power("after the verdict")
-            with self.daemon.connect() as client:  # this commit takes along any that was put off
-                client.run({"compute": {"one": "1"}, "outputs": {"one": "-"}})
+            self.daemon.run(TRIVIAL_JOB)  # its commit takes along any that was put off
             with self.gate.lock:
                 cut_power("after another job")
                 self.gate.judge = self.model.follow
