@@ -9,10 +9,17 @@ using proto::Json;
 using proto::State;
 
 Json first_report(const store::Ticket& ticket) {
-  Json report = proto::new_report(ticket.id);
-  if (ticket.is_endless) report["progress"] = nullptr;
+  // Copying one is much quicker than building one.
+  static const Json kBlank = [] {
+    Json blank = proto::new_report("");
+    blank["owner"] = "";
+    blank["attempts"] = 0;
+    return blank;
+  }();
+  Json report = kBlank;
+  report["id"] = ticket.id;
   report["owner"] = ticket.owner_name;
-  report["attempts"] = 0;
+  if (ticket.is_endless) report["progress"] = nullptr;
   return report;
 }
 
