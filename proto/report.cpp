@@ -55,7 +55,9 @@ Json new_report(const std::string& id) {
           {"outputs", Json::object()},
           {"values", Json::object()},
           {"warnings", Json::array()},
-          {"error", nullptr}};
+          {"error", nullptr},
+          {"owner", nullptr},
+          {"attempts", nullptr}};
 }
 
 void record_usage(Json& report, const Json& usage) {

@@ -9,16 +9,11 @@ using proto::Json;
 using proto::State;
 
 Json first_report(const store::Ticket& ticket) {
-  // Copying one is much quicker than building one.
-  static const Json kBlank = [] {
-    Json blank = proto::new_report("");
-    blank["owner"] = "";
-    blank["attempts"] = 0;
-    return blank;
-  }();
+  static const Json kBlank = proto::new_report("");  // quicker to copy than to build
   Json report = kBlank;
   report["id"] = ticket.id;
   report["owner"] = ticket.owner_name;
+  report["attempts"] = 0;
   if (ticket.is_endless) report["progress"] = nullptr;
   return report;
 }

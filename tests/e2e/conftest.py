@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
@@ -19,3 +20,10 @@ def daemon(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Daemon]:
 def client(daemon: Daemon) -> Iterator[Client]:
     with daemon.connect() as connected:
         yield connected
+
+
+@pytest.fixture
+def files(tmp_path: Path) -> Path:
+    """A folder for data, apart from the state and the log that a daemon keeps in `tmp_path`."""
+    (tmp_path / "files").mkdir()
+    return tmp_path / "files"

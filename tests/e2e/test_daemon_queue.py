@@ -12,12 +12,6 @@ from harness import Client, Daemon, Json, RpcError, eventually, headrace
 from sample_jobs import doubling_job, endless_job, listing, start
 
 
-@pytest.fixture
-def files(tmp_path: Path) -> Path:
-    (tmp_path / "files").mkdir()
-    return tmp_path / "files"
-
-
 def with_options(job: Json, **options: object) -> Json:
     return job | {"options": job.get("options", {}) | options}
 

@@ -14,12 +14,6 @@ from sample_jobs import doubling_job, endless_job, listing, start
 STAGES = ["read", "h2d", "compute", "d2h", "write"]
 
 
-@pytest.fixture
-def files(tmp_path: Path) -> Path:
-    (tmp_path / "files").mkdir()
-    return tmp_path / "files"
-
-
 def test_stage_counters_rise_while_a_job_runs(daemon: Daemon, client: Client, files: Path) -> None:
     job_id = start(client, endless_job(files))
     first = daemon.metrics()

@@ -17,12 +17,6 @@ from sample_jobs import data, doubling_job, endless_job, listing, start
 ONE_AT_A_TIME = {"max_running_jobs": 1}
 
 
-@pytest.fixture
-def files(tmp_path: Path) -> Path:
-    (tmp_path / "files").mkdir()
-    return tmp_path / "files"
-
-
 def states(client: Client, **params: object) -> dict[str, str]:
     return {report["id"]: report["state"] for report in client.call("list", **params)["jobs"]}
 
