@@ -5,6 +5,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <optional>
 #include <sstream>
 #include <string_view>
 #include <utility>
@@ -19,6 +20,10 @@ namespace {
 constexpr std::string_view kQuotingHint =
     "a value that starts with one of * { [ > - or that holds ': ' must be put in quotes";
 
+// The marks repeat the keys that lead to each entry, so these bound their size.
+constexpr std::size_t kMaxKeyBytes = 1024;
+constexpr std::size_t kDeepestMark = 4;
+
 Mark mark_of(const YAML::Mark& mark) {
   return {static_cast<std::size_t>(std::max(mark.line, 0)),
           static_cast<std::size_t>(std::max(mark.column, 0))};
@@ -29,6 +34,11 @@ class YamlEvents final : public YAML::EventHandler {
   explicit YamlEvents(Marks& marks) : marks_(&marks) {}
 
   Json take_value() { return std::move(builder_.tree().value); }
+
+  /// Throws if a list or a mapping has stood for a key.
+  void check_keys() const {
+    if (bad_key_) refuse_key(*bad_key_);
+  }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override { ++documents_; }
@@ -78,27 +88,46 @@ class YamlEvents final : public YAML::EventHandler {
  private:
   void add_key(const YAML::Mark& mark, const std::string& name) {
     marks_->latest = mark_of(mark);
+    if (name.size() > kMaxKeyBytes) {
+      throw Failure(kind::kInvalid, "a key is past the limit of {} bytes", kMaxKeyBytes);
+    }
     builder_.key(name);
     if (const auto& repeated = builder_.tree().repeated_key) throw Failure(*repeated);
-    if (const auto keys = builder_.keys()) marks_->entries[*keys] = {mark_of(mark), mark_of(mark)};
+    if (EntryMarks* const entry = current_entry()) *entry = {mark_of(mark), mark_of(mark)};
+  }
+
+  EntryMarks* current_entry() {
+    if (open_anchors_.size() > kDeepestMark) return nullptr;
+    const auto keys = builder_.keys();
+    return keys ? &marks_->entries[*keys] : nullptr;
+  }
+
+  [[noreturn]] void refuse_key(Mark mark) const {
+    marks_->latest = mark;
+    throw Failure(kind::kInvalid, "a key must be text; {}", kQuotingHint);
   }
 
   void begin_value(const YAML::Mark& mark) {
     marks_->latest = mark_of(mark);
     if (documents_ > 0) throw Failure(kind::kInvalid, "the file holds more than one document");
-    if (builder_.expects_key()) {
-      throw Failure(kind::kInvalid, "a key must be text; {}", kQuotingHint);
-    }
-    if (const auto keys = builder_.keys()) marks_->entries[*keys].value = mark_of(mark);
+    if (builder_.expects_key()) refuse_key(bad_key_.value_or(mark_of(mark)));
+    if (EntryMarks* const entry = current_entry()) entry->value = mark_of(mark);
   }
 
   void open(const YAML::Mark& mark, YAML::anchor_t anchor, Json container) {
+    // The parser takes brackets that are never closed for keys. Reading on shows if they nest too
+    // deep, which says more.
+    if (builder_.expects_key()) {
+      bad_key_ = bad_key_.value_or(mark_of(mark));
+      builder_.key("");
+    }
     begin_value(mark);
     builder_.open(std::move(container));
     open_anchors_.push_back(anchor);
   }
 
   void close() {
+    check_keys();
     remember(open_anchors_.back(), builder_.close());
     open_anchors_.pop_back();
   }
@@ -125,6 +154,7 @@ class YamlEvents final : public YAML::EventHandler {
   TreeBuilder builder_;
   std::vector<YAML::anchor_t> open_anchors_;
   std::map<YAML::anchor_t, Json> anchored_;
+  std::optional<Mark> bad_key_;
   std::size_t expanded_bytes_ = 0;
   int documents_ = 0;
 };
@@ -150,6 +180,7 @@ Json parse_yaml(const std::string& text, Marks& marks) {
     if (parser.HandleNextDocument(events)) parser.HandleNextDocument(events);
     if (parser) throw Failure(kind::kInvalid, "there is text after the end of the document");
   } catch (const YAML::Exception& error) {
+    events.check_keys();
     // JSON is YAML, but for the surrogate pairs that it may use for a character.
     if (Json::accept(text)) return read_as_json(text);
     marks.latest = mark_of(error.mark);

@@ -41,7 +41,6 @@ Tls Tls::for_server(const std::filesystem::path& certificate, const std::filesys
   SSL_CTX* const context = tls.context_.get();
   // Clients do not resume, so nothing is kept for those that have gone.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_num_tickets(context, 0);
   // Or OpenSSL would ask the terminal, and wait.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
 

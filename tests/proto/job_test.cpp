@@ -133,7 +133,9 @@ TEST(Job, TheSocketRefusesARelativePath) {
 }
 
 TEST(Job, LimitsAreNamed) {
-  EXPECT_THAT(refusal_of(std::string(100'000, '[')), HasSubstr("job:1:"));
+  EXPECT_THAT(refusal_of(std::string(100'000, '[')), HasSubstr("32 levels"));
+  EXPECT_THAT(refusal_of("[a]: 1"), HasSubstr("job:1:1: a key must be text"));
+  EXPECT_THAT(refusal_of("? " + std::string(1025, 'k') + "\n: 1"), HasSubstr("1024 bytes"));
   EXPECT_THAT(refusal_of(std::string(33, '[') + std::string(33, ']')), HasSubstr("32 levels"));
   EXPECT_THAT(refusal_of("a: &a [*a]"), HasSubstr("cannot hold itself"));
 
