@@ -97,15 +97,12 @@ struct Channel::State {
     if (!self->closed) self->handlers.on_end(end);
 
     // Closing over unread input resets the connection, which may lose our last words.
-    Socket& socket = self->stream->socket();
-    std::string discarded(kSmallestRead, '\0');
-    error_code error;
-    while (!error) co_await socket.async_read_some(asio::buffer(discarded), noting(error));
+    co_await self->stream->discard_input();
     self->reading = false;
     self->announce_change();
 
     // A peer that has stopped sending may still be listening, until the connection is reset.
-    co_await socket.async_wait(Socket::wait_error, noting(error));
+    co_await self->stream->socket().async_wait(Socket::wait_error, noting(self->ignored));
     self->release();
   }
 

@@ -49,7 +49,10 @@ asio::awaitable<std::optional<std::string>> Stream::open() {
   char first = 0;
   error_code error;
   co_await socket_.async_receive(asio::buffer(&first, 1), Socket::message_peek, noting(error));
-  if (error) co_return std::nullopt;  // the first read ends likewise
+  if (error) {
+    co_await readable();
+    co_return std::nullopt;  // the first read ends likewise
+  }
 
   if (first != kHandshakeRecord && !required_) co_return std::nullopt;
   if (first != kHandshakeRecord) co_return "this daemon speaks only TLS; give --tls or --ca-file";
@@ -74,6 +77,21 @@ asio::awaitable<std::size_t> Stream::write(asio::const_buffer bytes, error_code&
   // A peer in the middle of a handshake could make nothing of them.
   if (shaking_hands_) bytes = {};
   return asio::async_write(socket_, bytes, noting(error));
+}
+
+Task Stream::discard_input() {
+  constexpr std::size_t kBytes = 4096;
+  std::string discarded(kBytes, '\0');
+  co_await readable();
+  error_code error;
+  while (!error) co_await socket_.async_read_some(asio::buffer(discarded), noting(error));
+}
+
+/// Once a read has met the end, Asio holds the next one back until a new event, which never comes.
+/// A wait makes it look at the socket again.
+Task Stream::readable() {
+  error_code ignored;
+  co_await socket_.async_wait(Socket::wait_read, noting(ignored));
 }
 
 Task Stream::finish() {

@@ -35,6 +35,8 @@ class Stream {
 
   asio::awaitable<std::size_t> read(asio::mutable_buffer room, error_code& error);
   asio::awaitable<std::size_t> write(asio::const_buffer bytes, error_code& error);
+  /// Until the peer stops sending.
+  Task discard_input();
   /// Tells the peer that nothing more will be written.
   Task finish();
 
@@ -42,6 +44,8 @@ class Stream {
 
  private:
   struct Cipher;
+
+  Task readable();
 
   Socket socket_;
   std::optional<Tls> required_;

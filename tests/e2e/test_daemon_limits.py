@@ -5,6 +5,7 @@ import json
 import resource
 import signal
 import socket
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -77,6 +78,19 @@ def test_max_connections_counts_only_clients_with_tokens(
         second.close()
         eventually(lambda: has_place(daemon))
         assert first.call("cancel", id=job_id)["state"] == "cancelled"
+
+
+@pytest.mark.parametrize("resets", [False, True])
+def test_those_that_leave_without_a_word_are_not_waited_for(resets: bool, tmp_path: Path) -> None:
+    with Daemon(tmp_path, "--log-level", "debug") as daemon:
+        before = descriptors(daemon)
+        for _ in range(20):
+            with daemon.connect(hello=False) as client:
+                linger = struct.pack("ii", resets, 0)
+                client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+        daemon.connect().close()
+        eventually(lambda: descriptors(daemon) <= before)
+        assert "turned away" not in daemon.log_text
 
 
 def test_strangers_make_way_on_both_ports(tmp_path: Path, held: contextlib.ExitStack) -> None:
