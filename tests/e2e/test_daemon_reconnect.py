@@ -27,6 +27,7 @@ class Relay(socketserver.ThreadingTCPServer):
         self.is_open = True
         self.loses_a_submit = False
         self.methods: list[str] = []
+        self.clis: list[subprocess.Popen[str]] = []
 
     def finish_request(self, request: socket.socket, client_address: object) -> None:
         if not self.is_open:
@@ -47,7 +48,9 @@ class Relay(socketserver.ThreadingTCPServer):
     def start_cli(self, *arguments: Argument) -> subprocess.Popen[str]:
         flags = ["--server", self.address, "--token-file", self.daemon.state / "token"]
         pipe = subprocess.PIPE
-        return subprocess.Popen(command(*arguments, *flags), stdout=pipe, stderr=pipe, text=True)
+        cli = subprocess.Popen(command(*arguments, *flags), stdout=pipe, stderr=pipe, text=True)
+        self.clis.append(cli)
+        return cli
 
 
 @pytest.fixture
@@ -56,6 +59,8 @@ def relay(tmp_path: Path) -> Iterator[Relay]:
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
         yield server
         server.shutdown()
+        for cli in server.clis:
+            cli.kill()
 
 
 def test_a_lost_answer_does_not_submit_twice(relay: Relay, tmp_path: Path) -> None:
