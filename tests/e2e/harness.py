@@ -6,6 +6,7 @@ HEADRACE_BIN names the folder of the programs, and HEADRACE_TEST_DEVICE the back
 from __future__ import annotations
 
 import contextlib
+import http.client
 import itertools
 import json
 import os
@@ -14,8 +15,6 @@ import signal
 import socket
 import subprocess
 import time
-import urllib.error
-import urllib.request
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -343,13 +342,11 @@ class Daemon:
         return headrace(*arguments, env=env, **options)
 
     def get(self, path: str) -> tuple[int, str]:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        url = f"http://{self.http_address}{path}"
-        try:
-            with opener.open(url, timeout=PATIENCE_SECONDS) as response:
-                return response.status, response.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, error.read().decode()
+        connection = http.client.HTTPConnection(self.http_address, timeout=PATIENCE_SECONDS)
+        with contextlib.closing(connection):
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
 
     def metrics(self) -> Metrics:
         status, text = self.get("/metrics")
