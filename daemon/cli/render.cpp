@@ -104,14 +104,15 @@ std::string render_summary(const Json& report) {
   const std::string state = report.at("state");
   if (report.at("passes") == 0) return state + '\n';
   const Json& overlap = report.at("overlap");
-  const Json devices = report.value("devices", Json::array());
+  const Json devices = report.value("devices", Json::array());  // older daemons have none
   const std::int64_t resumed = report.at("resumed_tiles");
   const Json& done = report.at("progress");
   return fmt::format(
       "{} on {}: {}, {}, {}{}\n{}overlap: {}; bottleneck: {}\n{}", state,
-      devices.empty() ? word(report.at("device")) : joined(devices),
-      seconds(report.at("seconds")), counted(report.at("passes"), "pass", "passes"),
-      counted(report.at("tiles"), "tile", "tiles") + (resumed > 0 ? fmt::format(" ({} resumed)", resumed) : ""),
+      devices.empty() ? word(report.at("device")) : joined(devices), seconds(report.at("seconds")),
+      counted(report.at("passes"), "pass", "passes"),
+      counted(report.at("tiles"), "tile", "tiles") +
+          (resumed > 0 ? fmt::format(" ({} resumed)", resumed) : ""),
       done.is_null() ? "" : fmt::format(", {} done", percent(done)),
       stage_table(report.at("stages")),
       overlap.is_null() ? "nothing to hide" : fmt::format("{:.2f}", overlap.get<double>()),

@@ -15,7 +15,7 @@ using Kind = Outcome::Kind;
 using Role = Tenancy::Role;
 using namespace std::chrono_literals;
 
-constexpr std::size_t kFewestSegmentsToSplit = 4;
+constexpr int kFewestTilesToSplit = 32;  // for less, joining costs more than it saves
 constexpr std::chrono::milliseconds kTimeToStop = 10s;
 
 }  // namespace
@@ -87,10 +87,11 @@ void Attempt::dismiss(Hand& hand) {
 
 void Attempt::adopt_plan(const Json& plan) {
   for (const Json& pass : plan.at("passes")) {
-    passes_.push_back({pass.at("segments"), pass.value("divisible", false)});
+    passes_.push_back(
+        {pass.at("segments"), pass.at("divisible") && pass.at("tiles") >= kFewestTilesToSplit});
   }
   tally_.adopt_plan(plan, order_.job);
-  const Json resume = plan.value("resume", Json{{"pass", 0}, {"segments", Json::array()}});
+  const Json& resume = plan.at("resume");
   begin_pass(resume.at("pass"), resume.at("segments"));
   uses_pipes_ = plan.at("uses_pipes");
   lead_->tenancy.uses_pipes = uses_pipes_;
@@ -102,15 +103,15 @@ void Attempt::begin_pass(std::size_t pass, const std::vector<std::size_t>& finis
   pass_ = pass;
   dealer_ = Dealer(passes_.at(pass).segments, finished);
   lead_->segments_a_second.reset();
-  splits_ =
-      pool_->size() > 1 && passes_[pass].is_divisible && dealer_.left() >= kFewestSegmentsToSplit;
+  splits_ = pool_->size() > 1 && passes_[pass].is_worth_splitting;
 }
 
 void Attempt::advance() {
   if (outcome_ && hands_.empty()) {
     if (outcome_->kind != Kind::succeeded) tally_.record_time();
     probation_.reset();
-    const Outcome outcome = *outcome_;
+    Outcome outcome = *outcome_;
+    outcome.is_resumable = may_have_checkpoint_ || !was_prepared();
     std::exchange(events_.on_end, {})(outcome);
     return;
   }
@@ -179,12 +180,11 @@ void Attempt::finish_pass() {
 void Attempt::release(Hand& hand) {
   call(hand, Step::release, {{"checkpoint", checkpoints_}}, [this, &hand](const Answer& answer) {
     dismiss(hand);
-    if (answer.failure) {
-      if (outcome_) tally_.warn("the last checkpoint failed: " + answer.failure->message);
-      fail(*answer.failure);
-    } else if (outcome_ && hands_.empty() && answer.result.is_object()) {
-      outcome_->is_resumable = answer.result.value("resumable", true);
-    }
+    // Each worker knows only of the checkpoints that it found or wrote.
+    if (answer.failure || answer.result.at("resumable")) may_have_checkpoint_ = true;
+    if (!answer.failure) return;
+    if (outcome_) tally_.warn("the last checkpoint failed: " + answer.failure->message);
+    fail(*answer.failure);
   });
 }
 
@@ -194,6 +194,7 @@ void Attempt::on_lost(Workplace& place, const Failure& cause, bool was_alone) {
   if (hand.step == Step::publish) outcome_.reset();
   // A helper's loss proves nothing: if the job is at fault, it will lose its lead too.
   const bool is_to_blame = was_alone && &hand == lead_;
+  may_have_checkpoint_ = true;
   dismiss(hand);
   if (outcome_ && outcome_->kind == Kind::lost && is_to_blame) outcome_->was_alone = true;
   wind_up({.kind = Kind::lost, .cause = cause, .was_alone = is_to_blame});

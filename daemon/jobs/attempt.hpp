@@ -66,7 +66,7 @@ class Attempt {
   enum class Step : std::uint8_t { none, prepare, run, finish, publish, release };
   struct Pass {
     std::size_t segments = 0;
-    bool is_divisible = false;
+    bool is_worth_splitting = false;
   };
   struct Hand {
     Hand(Workplace& place, const std::string& work, Tenancy::Role role, Tenancy::Events events)
@@ -109,6 +109,7 @@ class Attempt {
   Hand* lead_ = nullptr;  // null once it has left
   std::set<const Workplace*> unable_to_help_;
   io::Subscription probation_;
+  bool may_have_checkpoint_ = false;
   bool checkpoints_ = true;         // when a hand leaves
   std::optional<Outcome> outcome_;  // once it is set, the attempt ends when every hand has left
 };

@@ -131,7 +131,7 @@ void SupervisedWorker::on_notification(const Json& params) {
     life_.watchdog.hear_heartbeat();
     return;
   }
-  life_.watchdog.hear_usage(params["device"].value("stalled_seconds", 0.0));
+  life_.watchdog.hear_usage(params["device"].at("stalled_seconds"));
   events_.on_usage(params);
 }
 

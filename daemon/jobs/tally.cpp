@@ -17,7 +17,8 @@ void add(Json& sum, const Json& usage, bool is_peak = false) {
   if (sum.is_null()) {
     sum = usage;
   } else if (usage.is_object()) {
-    for (const auto& [name, figure] : usage.items()) add(sum[name], figure, name.starts_with("peak_"));
+    for (const auto& [name, figure] : usage.items())
+      add(sum[name], figure, name.starts_with("peak_"));
   } else if (is_peak) {
     sum = std::max(sum, usage);
   } else if (usage.is_number_integer()) {
@@ -40,7 +41,7 @@ void Tally::adopt_plan(const Json& plan, const Json& job) {
   for (const auto& output : job.at("outputs").items()) {
     report["outputs"][output.key()] = plan.at("arrays").at(output.key());
   }
-  if (plan.contains("resume")) resumed_tiles_ = plan["resume"].at("tiles");
+  resumed_tiles_ = plan.at("resume").at("tiles");
   report["device"] = plan.at("device");
   report["devices"] = Json::array({plan.at("device")});
   report["passes"] = plan.at("passes").size();

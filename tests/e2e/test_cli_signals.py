@@ -30,9 +30,9 @@ SEGMENTS_DONE = r"\] +[1-9]\d?% "
 
 
 def long_job(folder: Path) -> Json:
-    """Two million tiles, whose first segments are done long before the last on any device."""
+    """So many tiles that the first segments are done long before the last on any device."""
     np.save(folder / "v.npy", np.linspace(0, 1, 1024, dtype=np.float32))
-    return {**endless_job(folder), "options": {"chunk": 32}}
+    return {**endless_job(folder), "options": {"chunk": 64}}
 
 
 class Terminal:

@@ -69,8 +69,9 @@ def test_a_stopped_worker_is_replaced(tmp_path: Path, files: Path) -> None:
         eventually(lambda: restarts(daemon))
         assert not is_alive(stopped)
         assert "was silent" in daemon.log_text
-        assert client.run(doubling_job(files))["state"] == "succeeded"
+        eventually(lambda: client.call("status", id=job_id)["attempts"] == 2)
         assert client.call("cancel", id=job_id)["state"] == "cancelled"
+        assert client.run(doubling_job(files))["state"] == "succeeded"
 
 
 def test_a_job_may_wait_on_a_pipe_for_longer_than_the_timeout(tmp_path: Path, files: Path) -> None:
@@ -177,7 +178,7 @@ def test_a_large_job_splits_to_the_same_bits(
     whole = headrace("run", saved(job("whole"), tmp_path), *flags).json
     with Daemon(tmp_path, "--device", TWO, programs=wayward) as daemon:
         split = daemon.run(job("split"))
-        assert daemon.run(doubling_job(files))["devices"] == [daemon.device]
+        assert daemon.run(doubling_job(files))["devices"] == [split["device"]]
 
     assert contents(files / f"split.{suffix}") == contents(files / f"whole.{suffix}")
     for field in ("values", "tiles", "progress", "warnings"):
