@@ -26,7 +26,7 @@ from sample_jobs import endless_job, listing, saved
 
 BEFORE = {"job.json", "v.npy"}
 UNDER_WAY = r"\[[# ]+\] +\d+% +[\d.]+ .B/s +[\d:]+ left"
-SEGMENTS_DONE = r"\] +[1-9]\d?% "
+SEGMENTS_DONE = r"\] +([3-9]|\d\d)% "
 
 
 def long_job(folder: Path) -> Json:
