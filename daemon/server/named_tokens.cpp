@@ -43,7 +43,7 @@ Json name_rule(const Json& value) {
                   "the first",
                   kLongestName);
   }
-  return name;
+  return value;
 }
 
 rules::Rule hexadecimal(std::size_t digits) {
@@ -157,7 +157,7 @@ std::vector<std::string> NamedToken::warnings(const Json& daemon_roots) const {
         std::error_code ignored;
         return are_nested(fs::canonical(root, ignored), folder);
       };
-      if (std::any_of(daemon_roots.begin(), daemon_roots.end(), overlaps)) continue;
+      if (std::ranges::any_of(daemon_roots, overlaps)) continue;
       warnings.push_back(
           fmt::format("the token '{}' cannot use {}, which is outside the daemon's roots",
                       identity.name, folder));
