@@ -1,8 +1,10 @@
 // An output that one process begins, and others go on with and publish.
+#include <boost/algorithm/hex.hpp>
 #include <map>
 #include <random>
 
 #include "core/format/formats.hpp"
+#include "core/format/ledger.hpp"
 #include "tests/core/format/sandbox.hpp"
 
 namespace headrace {
@@ -247,6 +249,16 @@ TEST_F(InterruptedTest, AStoreThatLostAChunkIsNeverPublished) {
   written(spec).reset();
   ASSERT_TRUE(fs::remove(hidden() / "array/c/1/0"));
   EXPECT_THAT([&] { taken_up(spec)->seal(); }, fails(output, "a.zarr was not written whole"));
+}
+
+TEST_F(InterruptedTest, ALedgerOfVersion1IsRead) {
+  const std::string records =
+      "0000000000000000010000000000000000100000000000001000000000000000a61b2ed000000000"
+      "0200000000000000000000000000000010100000000000002c010000000000006f70449400000000";
+  put(root / "ledger", "headrace ledger 1\n" + boost::algorithm::unhex(records));
+  EXPECT_THAT(Ledger(files.open_folder(root), "ledger", "a.h5").take_earlier(),
+              testing::ElementsAre(testing::FieldsAre(0, 1, 4096, 16),
+                                   testing::FieldsAre(2, 0, 4112, 300)));
 }
 
 TEST_F(InterruptedTest, ADamagedLedgerIsBelievedOnlyUpToTheDamage) {
