@@ -45,7 +45,7 @@ class Terminal:
             stderr=device,
             start_new_session=True,
             env={**os.environ, "TMPDIR": str(job.parent)},
-            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # noqa: PLW1509
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
         )
         os.close(device)
 
