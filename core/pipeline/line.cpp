@@ -9,15 +9,6 @@
 namespace headrace {
 namespace {
 
-constexpr double kFairStaySeconds = 5;  // long beside draining and filling the pipeline
-constexpr double kLeastDebtSeconds = 0.5;
-
-/// Repaying its debt by weight gives sweeps that take turns at the memory their shares of time.
-double due(Priority priority, double time, double debt) {
-  const double times = (weight_of(Priority::high) / weight_of(priority)) - 1;
-  return time + (times * std::max(debt, kLeastDebtSeconds));
-}
-
 /// The part of an arena that a sweep may use.
 struct Window {
   bool may_start_anywhere;
@@ -55,7 +46,7 @@ Line::Place::Place(Line& line, const Sweep& sweep, Priority priority, double tim
       priority_(priority),
       came_(time),
       wake_(std::move(wake)),
-      entry_(line.waiting_.emplace(due(priority, time, debt), this)) {
+      entry_(line.waiting_.emplace(line.due(priority, time, debt), this)) {
   line.admit();
 }
 
@@ -83,6 +74,12 @@ void Line::admit() {
   }
 }
 
+// Repaying debts by weight gives sweeps that take turns at the memory their shares of time.
+double Line::due(Priority priority, double time, double debt) const {
+  const double times = (weight_of(Priority::high) / weight_of(priority)) - 1;
+  return time + (times * std::max(debt, stays_.least));
+}
+
 bool Line::decide(Place& place, bool is_first) const {
   Resources& resources = *resources_;
   const bool is_alone = is_first && resources.faults.used() == 0;
@@ -107,7 +104,7 @@ bool Line::outstays(Priority priority, double since, double time) const {
   // Those that it would stand in front of again gain nothing by its leaving.
   const auto behind = waiting_.upper_bound(due(priority, time, debt_of(since, time)));
   return std::any_of(waiting_.begin(), behind, [&](const auto& entry) {
-    return entry.second->priority_ > priority || time - since >= kFairStaySeconds;
+    return time - since >= (entry.second->priority_ > priority ? stays_.least : stays_.fair);
   });
 }
 

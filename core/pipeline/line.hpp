@@ -17,6 +17,12 @@ struct Admission {
   Bytes encoding;
 };
 
+/// The seconds for which a run keeps its memory while others wait for it.
+struct Stays {
+  double least = 0.5;  // before a higher priority, so that the lower still gets on
+  double fair = 5;     // before any; long beside draining and filling the pipeline
+};
+
 /// Where sweeps wait for memory, in order of when each is *due*: at once for high priority, and a
 /// fixed while after its coming for the others, so that none waits for ever.
 ///
@@ -52,20 +58,22 @@ class Line {
     Admission admission_;  // incomplete if it was refused
   };
 
-  explicit Line(Resources& resources) : resources_(&resources) {}
+  Line(Resources& resources, Stays stays) : resources_(&resources), stays_(stays) {}
 
   /// Gives memory to those that it now has room for.
   void admit();
 
   /// The seconds for which a run, admitted at `since`, has kept others waiting.
   [[nodiscard]] double debt_of(double since, double time) const;
-  /// Whether it should give up its memory, to a higher priority or after a fair stay to any.
+  /// Whether it should now give up its memory.
   [[nodiscard]] bool outstays(Priority priority, double since, double time) const;
 
  private:
+  [[nodiscard]] double due(Priority priority, double time, double debt) const;
   [[nodiscard]] bool decide(Place& place, bool is_first) const;
 
   Resources* resources_;
+  Stays stays_;
   std::multimap<double, Place*> waiting_;
 };
 

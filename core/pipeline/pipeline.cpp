@@ -56,8 +56,9 @@ struct Pipeline::Visit {
   std::optional<Run> run;
 };
 
-Pipeline::Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams)
-    : resources_(device, device_bytes, staging, streams) {}
+Pipeline::Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams,
+                   Stays stays)
+    : line_(resources_, stays), resources_(device, device_bytes, staging, streams) {}
 
 void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
                    std::optional<Leg> leg) {
@@ -66,19 +67,19 @@ void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, 
     complete();
     dispatch();
   };
+  Journey journey{Schedule(*bound.sweep, segments, nullptr, leg), !leg};
   std::unique_lock lock(mutex_);
   Visit visit(*this, account);
   double debt = 0;
-  for (std::vector<Index> rest = segments; !rest.empty();) {
+  while (!journey.schedule.done()) {
     Admission admission = visit.wait_for_memory(*bound.sweep, debt, lock);
     const double admitted_at = now();
-    Run& run = visit.run.emplace(bound, rest, leg, account, std::move(admission), line_, resources_,
+    Run& run = visit.run.emplace(bound, journey, account, std::move(admission), line_, resources_,
                                  after_completion);
     dispatch();
     visit.changed.wait(lock, [&] { return run.ended(); });
     run.report(account.usage);
     if (const std::exception_ptr failure = run.take_failure()) std::rethrow_exception(failure);
-    rest = run.rest();
     debt = line_.debt_of(admitted_at, now());
     visit.run.reset();
   }

@@ -14,10 +14,11 @@ namespace headrace {
 /// that this makes ready, which never blocks.
 class Pipeline {
  public:
-  Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams);
+  Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams,
+           Stays stays = {});
 
   /// Waits for room on the device, and then until the segments are done. Throws the first failure.
-  /// Between two segments it may give up its room to another job, and wait again.
+  /// Between two steps it may give up its room to another job, and wait again.
   void run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
            std::optional<Leg> leg = {});
   /// Host memory to keep between runs, or null if there is none now. It comes from the rings' share
@@ -37,7 +38,7 @@ class Pipeline {
 
   mutable std::mutex mutex_;
   std::vector<Visit*> visits_;
-  Line line_{resources_};
+  Line line_;
   Resources resources_;  // last, so that its threads end first
 };
 

@@ -19,9 +19,8 @@ Index sum(const Counts& counts) {
 
 }  // namespace
 
-Run::Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optional<Leg> leg,
-         Account& account, Admission admission, const Line& line, Resources& resources,
-         Dispatch dispatch)
+Run::Run(const BoundSweep& bound, Journey& journey, Account& account, Admission admission,
+         const Line& line, Resources& resources, Dispatch dispatch)
     : bound_(&bound),
       account_(&account),
       admission_(std::move(admission)),
@@ -29,7 +28,8 @@ Run::Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optio
       resources_(&resources),
       dispatch_(std::move(dispatch)),
       fault_(std::construct_at(reinterpret_cast<const char**>(admission_.fault.get()))),
-      schedule_(*bound.sweep, segments, admission_.tiles.get(), leg),
+      journey_(&journey),
+      shelf_(std::move(journey.shelf)),
       loads_(kLoads, resources.uploads, resources.staging, bound.sweep->buffers,
              admission_.decoding),
       stores_(kStores, resources.downloads, resources.staging, bound.sweep->buffers,
@@ -41,6 +41,8 @@ Run::Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optio
   for (Lane*& lane : own_lanes_) lane = &resources.next_compute();
   expected_seconds_.fill(kStepSeconds);
   expected_seconds_[kCompute] += bound.sweep->estimate.kernel_seconds;
+  journey.schedule.move_to(admission_.tiles.get());
+  for (Transfer& load : journey.schedule.move_states(kLoads)) loads_.push(std::move(load), *shelf_);
   look_ahead();
 }
 
@@ -204,14 +206,25 @@ void Run::look_ahead() {
     Array& array = *bound_->arrays.at(transfer.stored);
     flow.push(std::move(transfer), array);
   };
-  while (!schedule_.done() && std::ssize(computes_) <= 2 * bound_->sweep->buffers) {
-    ScheduledStep step = schedule_.next();
+  Schedule& schedule = journey_->schedule;
+  while (!schedule.done() && !journey_->shelf &&
+         std::ssize(computes_) <= 2 * bound_->sweep->buffers) {
+    ScheduledStep step = schedule.next();
     for (Transfer& load : step.loads) push(loads_, std::move(load));
     for (Transfer& store : step.stores) push(stores_, std::move(store));
     computes_.push_back(std::move(step.compute));
-    if (!step.end) continue;
-    if (bound_->on_written) ends_.push_back(std::move(*step.end));
-    if (line_->outstays(account_->priority, admitted_at_, now())) rest_ = schedule_.give_up_rest();
+    if (step.end && bound_->on_written) ends_.push_back(std::move(*step.end));
+    if (!schedule.done() && journey_->may_pause) pause_if_outstaying();
+  }
+}
+
+void Run::pause_if_outstaying() {
+  if (!line_->outstays(account_->priority, admitted_at_, now())) return;
+  Schedule& schedule = journey_->schedule;
+  if (schedule.live_bytes() > Shelf::kMostBytes) return;
+  journey_->shelf = std::make_unique<Shelf>(schedule.live_bytes());
+  for (Transfer& store : schedule.move_states(kStores)) {
+    stores_.push(std::move(store), *journey_->shelf);
   }
 }
 

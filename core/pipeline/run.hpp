@@ -7,6 +7,7 @@
 #include "core/pipeline/account.hpp"
 #include "core/pipeline/bound_sweep.hpp"
 #include "core/pipeline/flow.hpp"
+#include "core/pipeline/journey.hpp"
 #include "core/pipeline/line.hpp"
 #include "core/pipeline/resources.hpp"
 
@@ -14,15 +15,15 @@ namespace headrace {
 
 /// Some segments of one sweep, going through the five stages. An operation is only issued once all
 /// that it waits for has ended, so no job ever blocks a stream that others share.
+/// It ends early, between two steps, if the line says that others should have its memory.
 /// Every call is made under the pipeline's lock.
 class Run {
  public:
   /// Calls its argument under the pipeline's lock, and then lets every run issue what it can.
   using Dispatch = std::function<void(const std::function<void()>&)>;
 
-  Run(const BoundSweep& bound, const std::vector<Index>& segments, std::optional<Leg> leg,
-      Account& account, Admission admission, const Line& line, Resources& resources,
-      Dispatch dispatch);
+  Run(const BoundSweep& bound, Journey& journey, Account& account, Admission admission,
+      const Line& line, Resources& resources, Dispatch dispatch);
 
   [[nodiscard]] double rank(Stage stage) const { return share_.rank(stage); }
   /// Issues at most one operation, so that runs take turns, and says whether it did.
@@ -32,8 +33,6 @@ class Run {
   void fail(std::exception_ptr failure);
   [[nodiscard]] bool ended() const;
   [[nodiscard]] std::exception_ptr take_failure() { return std::move(failure_); }
-  /// The segments that it gave up, so that another sweep could have its memory.
-  [[nodiscard]] const std::vector<Index>& rest() const { return rest_; }
 
   /// Notes what each stage is now doing, and returns that.
   PerStage<Activity> observe(double time);
@@ -53,6 +52,7 @@ class Run {
   /// The completion of an operation issued now. It calls `then` unless the operation failed.
   Completion track(Stage stage, Index bytes, std::function<void()> then);
   void look_ahead();
+  void pause_if_outstaying();
   void announce_segments();
   [[nodiscard]] bool is_ready(const Turn* turn) const;
   [[nodiscard]] PerStage<Activity> activities() const;
@@ -67,12 +67,12 @@ class Run {
   Dispatch dispatch_;
   const char** fault_;
 
-  Schedule schedule_;
+  Journey* journey_;
+  std::unique_ptr<Shelf> shelf_;  // that the run before it filled
   Flow loads_;
   Flow stores_;
   std::deque<Compute> computes_;
   std::deque<SegmentEnd> ends_;
-  std::vector<Index> rest_;
   // By compute queue: its lane in the pool, the lane that it last used, and the steps it has ended.
   std::vector<Lane*> own_lanes_;
   std::vector<Lane*> used_lanes_;

@@ -76,10 +76,40 @@ ScheduledStep Schedule::next() {
   return step;
 }
 
-std::vector<Index> Schedule::give_up_rest() {
-  std::vector<Index> rest(segments_.begin() + static_cast<Index>(segment_), segments_.end());
-  segments_.resize(segment_);
-  return rest;
+Index Schedule::live_bytes() const {
+  Index bytes = 0;
+  for (const Task& task : sweep_->tasks) bytes += live_bytes(task);
+  return bytes;
+}
+
+Index Schedule::live_bytes(const Task& task) const {
+  const bool starts_afresh =
+      position_ == first_ || (task.state.slots == 1 && fold_is_at(task, first_));
+  return starts_afresh ? 0 : task.state.slots * task.state.slot_bytes;
+}
+
+std::vector<Transfer> Schedule::move_states(Queue queue) {
+  static const Region kUnwrapped(1);
+  std::vector<Transfer> transfers;
+  Index offset = 0;
+  for (const Task& task : sweep_->tasks) {
+    const Index bytes = live_bytes(task);
+    if (bytes == 0) continue;
+    Turn turn = hazards_.next_turn(queue);
+    for (Index number = 0; number < task.state.slots; ++number) {
+      hazards_.writes(turn, slot(task.state, number));
+    }
+    transfers.push_back({std::move(turn), nullptr, &kUnwrapped, Box{Range{offset, bytes}},
+                         c_order(1), slot(task.state, 0)});
+    offset += bytes;
+  }
+  return transfers;
+}
+
+void Schedule::move_to(std::byte* lease) {
+  lease_ = lease;
+  hazards_ = Hazards(kFirstCompute + sweep_->streams);
+  for (Resident& resident : residents_) resident.is_lost = true;
 }
 
 void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& step) {
@@ -100,6 +130,7 @@ void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& 
     hazards_.writes(turn, launch.state);
     residents_[task.result].box.reset();
   }
+  const bool was_stored = residents_[task.result].box == box;
   if (launch.last) {
     if (!renew(task.result, box)) return;
     launch.result.data = residents_[task.result].data;
@@ -114,7 +145,7 @@ void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& 
   // Each stream has its own scratch, and so needs no wait for it.
   launch.scratch = {slot(task.scratch, static_cast<Index>(turn.queue - kFirstCompute)),
                     static_cast<std::size_t>(task.scratch.slot_bytes)};
-  add_stores(task, launch, step);
+  if (!was_stored) add_stores(task, launch, step);
   step.compute.launches.emplace_back(number, std::move(launch));
 }
 
@@ -152,7 +183,8 @@ void Schedule::add_stores(const Task& task, const Launch& launch, ScheduledStep&
 
 bool Schedule::renew(std::size_t tile, const Box& box) {
   Resident& resident = residents_[tile];
-  if (resident.box == box) return false;
+  if (resident.box == box && !resident.is_lost) return false;
+  resident.is_lost = false;
   const Buffer& buffer = sweep_->tiles[tile].buffer;
   resident.box = box;
   resident.data = slot(buffer, resident.fills++ % buffer.slots);

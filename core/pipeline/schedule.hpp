@@ -56,8 +56,13 @@ class Schedule {
 
   [[nodiscard]] bool done() const { return segment_ == segments_.size(); }
   ScheduledStep next();
-  /// Between two segments, ends the schedule and returns those that are left.
-  std::vector<Index> give_up_rest();
+
+  /// The bytes of the states that the next steps need. All else can be loaded or computed again.
+  [[nodiscard]] Index live_bytes() const;
+  /// The loads or the stores of those states, which lie end to end in an array of bytes.
+  std::vector<Transfer> move_states(Queue queue);
+  /// Goes on in other memory, once all operations so far have ended. Turns are counted afresh.
+  void move_to(std::byte* lease);
 
  private:
   /// What a tile's newest slot holds.
@@ -65,6 +70,7 @@ class Schedule {
     std::optional<Box> box;
     std::byte* data = nullptr;
     Index fills = 0;
+    bool is_lost = false;  // with the memory that held it
   };
 
   void enter_segment();
@@ -76,6 +82,7 @@ class Schedule {
   [[nodiscard]] Box state_box(const Task& task, Box result) const;
   void add_stores(const Task& task, const Launch& launch, ScheduledStep& step);
   [[nodiscard]] bool fold_is_at(const Task& task, const std::vector<Index>& edge) const;
+  [[nodiscard]] Index live_bytes(const Task& task) const;
   [[nodiscard]] std::byte* state_of(const Task& task) const;
   [[nodiscard]] std::byte* slot(const Buffer& buffer, Index number) const;
 

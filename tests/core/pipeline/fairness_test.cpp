@@ -85,7 +85,7 @@ class LineTest : public testing::Test {
 
   std::unique_ptr<Device> device_ = open_cpu_device();
   Resources resources_{*device_, 64 * kKiB, {1, 3, kKiB, 64 * kKiB, true}, 1};
-  Line line_{resources_};
+  Line line_{resources_, {}};
   std::deque<Sweep> sweeps_;
   std::deque<Line::Place> places_;
 };
@@ -121,10 +121,11 @@ TEST_F(LineTest, WhatCouldNeverFitIsRefused) {
   EXPECT_THROW(place.take(), Error);
 }
 
-TEST_F(LineTest, AHolderLeavesAtOnceForAHigherPriorityAndInTimeForAny) {
+TEST_F(LineTest, AHolderLeavesSoonForAHigherPriorityAndInTimeForAny) {
   come(normal, 0);
   EXPECT_FALSE(line_.outstays(normal, 0, 1e6));
   come(normal, 1);
+  EXPECT_FALSE(line_.outstays(low, 1, 1.1));
   EXPECT_TRUE(line_.outstays(low, 0, 1.1));
   EXPECT_FALSE(line_.outstays(normal, 0, 1.1));
   EXPECT_TRUE(line_.outstays(normal, 0, 10));

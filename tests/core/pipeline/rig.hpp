@@ -16,8 +16,9 @@ inline constexpr Staging kStaging{
 /// A pipeline on a checked device, which must end with no race seen and no memory held.
 struct Rig {
   explicit Rig(std::optional<int> slow_stream = {}, Index budget = kBudget,
-               const Staging& staging = kStaging, int streams = 2)
-      : device(checked_device(checker, slow_stream)), pipeline(*device, budget, staging, streams) {}
+               const Staging& staging = kStaging, int streams = 2, Stays stays = {})
+      : device(checked_device(checker, slow_stream)),
+        pipeline(*device, budget, staging, streams, stays) {}
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
   ~Rig() {

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <future>
 #include <thread>
 
@@ -97,36 +98,48 @@ TEST(Sharing, ACancelWaitsOnlyForWhatHasBegun) {
   EXPECT_EQ(accesses, kShared.threads);
 }
 
-TEST(Sharing, ALargeJobGivesUpItsMemoryBetweenSegmentsAndLosesNothing) {
-  constexpr Index kRepeats = 20;
-  const Sweep sweep = Rig().job(large())->plan().passes[0].sweep;
-  Rig rig({}, sweep.estimate.device_bytes * 3 / 2, kShared);
-  const auto holder = rig.job(large());
-  const auto urgent = rig.job(large());
-  urgent->account.priority = Priority::high;
+/// Two equal jobs, on a device that holds one of them, give way to each other at every step.
+void expect_turns_to_lose_nothing(const Workload& workload) {
+  Rig lone_rig;
+  const auto lone = lone_rig.job(workload);
+  std::atomic<Index> lone_writes = 0;
+  lone->before_access = [&](bool reads) { lone_writes += reads ? 0 : 1; };
+  lone->run(lone_rig.pipeline);
 
-  std::atomic<bool> has_begun = false;
-  std::atomic<bool> may_hurry = false;
-  holder->before_access = [&](bool /*reads*/) {
-    has_begun = true;
-    has_begun.notify_all();
-    if (!may_hurry) std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  };
-  auto end = std::async(std::launch::async, [&] {
-    holder->run(rig.pipeline, [](std::vector<Index>& segments) {
-      const std::vector<Index> once = segments;
-      for (Index i = 1; i < kRepeats; ++i)
-        segments.insert(segments.end(), once.begin(), once.end());
-    });
-  });
-  has_begun.wait(false);
-  urgent->run(rig.pipeline);
-  EXPECT_LT(rig.pipeline.usage(holder->account).tiles, kRepeats * sweep.steps());
-  may_hurry = true;
+  Rig rig({}, lone->account.usage.peak_device_bytes, kStaging, 2, {0, 0});
+  const std::array jobs{rig.job(workload), rig.job(workload)};
+  std::atomic<const MemoryJob*> last = nullptr;
+  std::atomic<int> turns = 0;
+  std::atomic<Index> writes = 0;
+  for (const auto& job : jobs) {
+    job->account.priority = Priority::high;
+    job->before_access = [&, self = job.get()](bool reads) {
+      writes += reads ? 0 : 1;
+      if (last.exchange(self) != self) ++turns;
+      if (turns < 2) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    };
+  }
+  auto end = start(*jobs[0], rig);
+  jobs[1]->run(rig.pipeline);
   end.get();
-  EXPECT_EQ(holder->account.usage.tiles, kRepeats * sweep.steps());
-  EXPECT_EQ(holder->outputs(), untiled(large()));
-  EXPECT_EQ(urgent->outputs(), holder->outputs());
+  EXPECT_GT(turns, 4);
+  EXPECT_EQ(writes, 2 * lone_writes);
+  for (const auto& job : jobs) {
+    EXPECT_EQ(job->account.usage.tiles, lone->account.usage.tiles);
+    EXPECT_EQ(job->written.at(&job->plan().passes[0].sweep),
+              lone->written.at(&lone->plan().passes[0].sweep));
+    EXPECT_EQ(job->outputs(), lone->outputs());
+  }
+}
+
+TEST(Sharing, JobsThatTakeTurnsAtTheMemoryLoseNothing) {
+  std::vector<Workload> all = workloads();
+  all.push_back({"unmoved", {"x * (y * 2)", "y * 2"}, {{8, 470}, {470}}});
+  all.push_back({"interleaved", {"x.sum(axis=0)", "x.sum(axis=1)", "x.sum()"}, {{12, 470}}});
+  for (const Workload& workload : all) {
+    SCOPED_TRACE(workload.name);
+    expect_turns_to_lose_nothing(workload);
+  }
 }
 
 TEST(Sharing, JobsOfAllPrioritiesChangeStreamsAndMemoryWithoutARace) {
