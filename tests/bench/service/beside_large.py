@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.bench.figures import Figure, error_figure, say
 from tests.bench.rig import Rig, complete
 from tests.bench.service.load import Sample, SmallJobs, percentile
-from tests.e2e.harness import Client, Json, eventually
+from tests.e2e.harness import Client, Json
 
 # One keeps the threads, buffers and copy streams full, and two the device, with unlike kernels.
 LARGE = {"map": "float64(x) * 2", "filter": "median_filter(x, 11)", "product": "x @ x"}
@@ -27,17 +27,10 @@ def is_running(client: Client, job_id: str) -> bool:
     return client.call("status", id=job_id)["state"] in ("queued", "running")
 
 
-def start(client: Client, job: Json, progress: float) -> str:
-    """Returns once it has passed that progress."""
+def start(client: Client, job: Json) -> str:
     if "y" in job["outputs"]:
         job["outputs"]["y"].unlink(missing_ok=True)
     job_id: str = client.call("submit", job=job)["id"]
-    eventually(
-        lambda: (
-            client.call("status", id=job_id)["progress"] > progress
-            or not is_running(client, job_id)
-        )
-    )
     return job_id
 
 
@@ -50,9 +43,10 @@ def small_jobs_during(client: Client, jobs: SmallJobs, job_id: str) -> list[Samp
     return samples
 
 
-def cancel_seconds(client: Client, job: Json) -> float | None:
+def cancel_seconds(client: Client, job: Json, after_seconds: float) -> float | None:
     """Until the job has ended and its files are gone. None if it was over too soon."""
-    job_id = start(client, job, 0.4)
+    job_id = start(client, job)
+    time.sleep(after_seconds)
     if not is_running(client, job_id):
         return None
     began = time.monotonic()
@@ -70,7 +64,7 @@ def beside(outer: Rig) -> Iterator[Figure]:
         for kind in LARGE:
             job = large_job(kind, x)
             alone = complete(client, job).report
-            job_id = start(client, job, 0)
+            job_id = start(client, job)
             samples = small_jobs_during(client, jobs, job_id)
             shared = client.call("wait", id=job_id)
             wrong += jobs.count_wrong(samples) + (shared["values"] != alone["values"])
@@ -82,5 +76,6 @@ def beside(outer: Rig) -> Iterator[Figure]:
             yield Figure(f"median small job beside a {kind}, ms", percentile(seconds, 50))
             slowest = percentile(seconds, 100)
             yield Figure(f"slowest small job beside a {kind}, ms", slowest, at_most=200)
-            yield Figure(f"cancelling a {kind}, s", cancel_seconds(client, job), at_most=1)
+            cancelled = cancel_seconds(client, job, shared["seconds"] / 4)
+            yield Figure(f"cancelling a {kind}, s", cancelled, at_most=1)
         yield error_figure("wrong results", wrong, 0)
