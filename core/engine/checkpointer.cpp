@@ -7,8 +7,11 @@ namespace headrace {
 namespace {
 
 constexpr Checkpointer::Seconds kShortestGap{0.1};
-constexpr double kShareOfAge = 1.0 / 16;  // the most of its work that a crash should take
-constexpr double kGapsToASave = 20;       // so saving is under way for a twentieth of the time
+// A crash takes between these shares of the work. Within them, saving is under way for at most a
+// twentieth of the time.
+constexpr double kLeastShareOfAge = 1.0 / 16;
+constexpr double kMostShareOfAge = 1.0 / 4;
+constexpr double kGapsToASave = 20;
 
 }  // namespace
 
@@ -60,8 +63,10 @@ void Checkpointer::save_pending() {
     return;
   }
   const Clock::time_point end = Clock::now();
-  const auto gap =
-      std::max<Seconds>({kShortestGap, kShareOfAge * (end - began_), kGapsToASave * (end - start)});
+  const Seconds age = end - began_;
+  const Seconds gap =
+      std::max(kShortestGap, std::clamp<Seconds>(kGapsToASave * (end - start),
+                                                 kLeastShareOfAge * age, kMostShareOfAge * age));
   lock.lock();
   due_ = end + std::min(gap, longest_gap_);
 }

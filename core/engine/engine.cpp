@@ -32,10 +32,14 @@ struct Engine::State {
         catalog(std::move(functions)),
         grounds{settings.scratch, settings.checkpoints,
                 settings.scratch.value_or(temporary_folder())},
-        files(settings.roots, grounds.temporary, FilePolicy{settings.private_paths, settings.output_mode}),
+        files(settings.roots, grounds.temporary,
+              FilePolicy{settings.private_paths, settings.output_mode}),
         device(open_device(settings.device)),
         checker(settings, catalog, device->traits()) {
-    if (settings.checkpoints) std::filesystem::create_directories(*settings.checkpoints);
+    if (settings.checkpoints) {
+      std::filesystem::create_directories(*settings.checkpoints);
+      std::filesystem::permissions(*settings.checkpoints, std::filesystem::perms::owner_all);
+    }
     if (settings.plan_only) return;
     const DeviceSummary& summary = checker.device();
     pipeline.emplace(*device, summary.device_budget, checker.staging(), summary.streams);
@@ -96,7 +100,8 @@ std::variant<FileDescription, Listing> Engine::describe(const InputSpec& file) c
 
 PlanSummary Engine::plan(const Job& job) const {
   const State& state = *state_;
-  return Preparation(state.checker, state.grounds, job, {.files = &state.files_for(job)}, {}).plan();
+  return Preparation(state.checker, state.grounds, job, {.files = &state.files_for(job)}, {})
+      .plan();
 }
 
 std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,

@@ -11,24 +11,31 @@ template <class Given, class Struct>
 concept Is = std::same_as<std::remove_const_t<Given>, Struct>;
 
 // These are the format: a change to any of them needs a new version, and a reader for the old.
-auto fields(Is<Opening::File> auto& it) { return std::tie(it.path, it.format); }
-auto fields(Is<Opening> auto& it) { return std::tie(it.job, it.outputs); }
-auto fields(Is<Budgets> auto& it) { return std::tie(it.device_bytes, it.shared, it.chunk_bytes); }
-auto fields(Is<Basis> auto& it) {
+// They are outside the unnamed namespace so that their arguments find them.
+static auto fields(Is<Opening::File> auto& it) { return std::tie(it.path, it.format); }
+static auto fields(Is<Opening> auto& it) { return std::tie(it.job, it.outputs); }
+static auto fields(Is<Budgets> auto& it) {
+  return std::tie(it.device_bytes, it.shared, it.chunk_bytes);
+}
+static auto fields(Is<Basis> auto& it) {
   return std::tie(it.release, it.device_kind, it.budgets, it.plan, it.scratch);
 }
-auto fields(Is<NamedArray> auto& it) { return std::tie(it.name, it.dtype, it.shape); }
-auto fields(Is<PassSummary> auto& it) {
+static auto fields(Is<NamedArray> auto& it) { return std::tie(it.name, it.dtype, it.shape); }
+static auto fields(Is<PassSummary> auto& it) {
   return std::tie(it.results, it.grid, it.tile, it.tiles, it.segments, it.read_bytes,
                   it.written_bytes, it.device_bytes);
 }
-auto fields(Is<PlanSummary> auto& it) {
+static auto fields(Is<PlanSummary> auto& it) {
   return std::tie(it.arrays, it.passes, it.peak_device_bytes, it.peak_host_bytes, it.scratch_bytes,
                   it.warnings);
 }
-auto fields(Is<ReportedValue> auto& it) { return std::tie(it.name, it.dtype, it.shape, it.bytes); }
-auto fields(Is<Conclusion> auto& it) { return std::tie(it.values, it.warnings); }
-auto fields(Is<Receipt> auto& it) { return std::tie(it.sealed, it.inputs, it.plan, it.conclusion); }
+static auto fields(Is<ReportedValue> auto& it) {
+  return std::tie(it.name, it.dtype, it.shape, it.bytes);
+}
+static auto fields(Is<Conclusion> auto& it) { return std::tie(it.values, it.warnings); }
+static auto fields(Is<Receipt> auto& it) {
+  return std::tie(it.sealed, it.inputs, it.plan, it.conclusion);
+}
 
 namespace {
 

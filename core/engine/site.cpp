@@ -6,6 +6,7 @@
 
 #include "core/format/formats.hpp"
 #include "core/format/many/name_pattern.hpp"
+#include "core/format/roots.hpp"
 #include "core/format/scratch.hpp"
 #include "core/stream/pipe.hpp"
 
@@ -14,14 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kPrefix = ".headrace-";
 constexpr std::string_view kSuffix = ".journal";
 constexpr std::string_view kLocal = "run-";
 constexpr std::chrono::days kAbandonedAfter{7};
 constexpr Index kMostBesideState = 256 * kMiB;  // the daemon's own disk may be small
 
 std::string journal_name(const std::string& id) {
-  return fmt::format("{}{}{}", kPrefix, id, kSuffix);
+  return fmt::format("{}{}{}", kHiddenPrefix, id, kSuffix);
 }
 
 OutputSpec spec_of(const Opening::File& file) { return {.path = file.path, .format = file.format}; }
@@ -136,12 +136,12 @@ bool Site::sweep() const {
 }
 
 bool Site::sweep(const std::shared_ptr<const Folder>& folder, const std::string& name) const {
-  if (!name.starts_with(kPrefix) || !name.ends_with(kSuffix)) return false;
-  const std::string id = name.substr(kPrefix.size(), name.size() - kPrefix.size() - kSuffix.size());
+  if (!name.starts_with(kHiddenPrefix) || !name.ends_with(kSuffix)) return false;
+  const std::string id =
+      name.substr(kHiddenPrefix.size(), name.size() - kHiddenPrefix.size() - kSuffix.size());
   if (!id.starts_with(kLocal) || id == id_ || !folder->status(name)) return false;
   const Journal journal(Logbook(folder, name));  // which refuses another user's
-  if (!journal.book().try_take(false))
-    return false;
+  if (!journal.book().try_take(false)) return false;
   const History history = journal.read();
   const bool is_rival = !history.opening || share_an_output(*history.opening, opening_);
   if (!is_rival && !is_old(journal.book().status())) return false;
