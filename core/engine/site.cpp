@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "core/format/disk_fault.hpp"
 #include "core/format/formats.hpp"
 #include "core/format/many/name_pattern.hpp"
 #include "core/format/roots.hpp"
@@ -31,9 +32,18 @@ template <class Action>
 auto or_nothing(const Action& action) -> decltype(action()) {
   try {
     return action();
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (is_disk_fault(error)) throw;
     return {};
   }
+}
+
+bool is_present(const fs::path& path) {
+  std::error_code failure;
+  const fs::file_status status = fs::symlink_status(path, failure);
+  if (!fs::status_known(status))
+    throw file_error(ErrorKind::output, "examine", path, failure.value());
+  return fs::exists(status);
 }
 
 bool is_old(const FileStatus& status) {
@@ -83,7 +93,7 @@ std::unique_ptr<Journal> Site::find_journal() const {
   const std::string name = journal_name(id_);
   for (const fs::path& home : or_nothing([&] { return homes(); })) {
     // One system call is all that most jobs spend here.
-    if (std::error_code absent; !fs::exists(fs::symlink_status(home / name, absent))) continue;
+    if (!or_nothing([&] { return is_present(home / name); })) continue;
     if (const auto folder = or_nothing([&] { return open(home); }))
       return std::make_unique<Journal>(Logbook(folder, name));
   }

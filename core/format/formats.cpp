@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/format/container.hpp"
+#include "core/format/disk_fault.hpp"
 #include "core/format/file_output.hpp"
 #include "core/format/many/joined.hpp"
 #include "core/format/many/members.hpp"
@@ -96,12 +97,12 @@ void publish_output(const Files& files, const OutputSpec& spec, const std::strin
   publisher_of(file).publish(files, file, work_id, seal);
 }
 
-void discard_output(const Files& files, const OutputSpec& spec,
-                    const std::string& work_id) noexcept {
+void discard_output(const Files& files, const OutputSpec& spec, const std::string& work_id) {
   try {
     OutputSpec file = spec;
     publisher_of(file).discard(files, file, work_id);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's own error matters.
+  } catch (const Error& error) {
+    if (is_disk_fault(error)) throw;  // any other means that nothing can have been written there
   }
 }
 

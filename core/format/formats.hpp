@@ -29,7 +29,6 @@ bool is_publishable(const Files& files, const OutputSpec& spec, const std::strin
 void publish_output(const Files& files, const OutputSpec& spec, const std::string& work_id,
                     const Seal& seal);
 /// Removes what work of this id has left unpublished.
-void discard_output(const Files& files, const OutputSpec& spec,
-                    const std::string& work_id) noexcept;
+void discard_output(const Files& files, const OutputSpec& spec, const std::string& work_id);
 
 }  // namespace headrace

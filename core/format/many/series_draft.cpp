@@ -74,12 +74,14 @@ void publish(const Files& files, const OutputSpec& spec, const std::string& work
   }
   series.folder.sync();
   series.folder.remove(series.hidden_entry);
+  series.folder.sync();
 }
 
 void discard(const Files& files, const OutputSpec& spec, const std::string& work_id) {
   const Handover series(files, spec.path, work_id);
   const bool is_new = series.hidden && series.hidden->status(kNewFolderMark);
   series.folder.remove(series.hidden_entry);
+  if (series.hidden) series.folder.sync();
   if (!is_new) return;
   const Location above = files.locate_output(series.folder.path());
   above.folder.remove_if_empty(above.name);
