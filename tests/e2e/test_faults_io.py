@@ -28,7 +28,12 @@ MODES = {
 }
 CAUSES = {errno.EIO: "Input/output error", errno.ENOSPC: "No space left on device|bytes of space"}
 # Short of the full mode, these cases try one N in so many, and the others none.
-STRIDES = {"npy": 1, "two_passes": 5, "zarr": 29, "series": 11}
+STRIDES = {
+    "npy": dict(zip(MODES, [1, 7, 1, 2], strict=True)),
+    "two_passes": dict(zip(MODES, [13, 31, 3, 7], strict=True)),
+    "zarr": dict(zip(MODES, [97, 211, 17, 29], strict=True)),
+    "series": dict(zip(MODES, [31, 67, 7, 13], strict=True)),
+}
 QUIET_SECONDS = 0.05
 
 
@@ -171,7 +176,7 @@ class Sweep:
 def test_failing_each_operation_loses_no_job_and_spoils_no_output(
     tmp_path: Path, name: str, mode: str
 ) -> None:
-    stride = 1 if FULL else STRIDES[name]
+    stride = 1 if FULL else STRIDES[name][mode]
     first = 1 + list(MODES).index(mode) % stride
     endings = Sweep(tmp_path).run(name, partial(Fault, *MODES[mode]), first, stride)
     assert endings["failed"] > 0
@@ -191,7 +196,8 @@ def test_a_disk_that_really_fills_at_each_operation(
     small = tmp_path / "disk" / place
     small.mkdir(parents=True)
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "small", small], check=True)
-    endings = Sweep(tmp_path).run(name, partial(Flood, small), 1, 1 if FULL else STRIDES[name])
+    stride = 1 if FULL else STRIDES[name]["enospc_from_then_on"]
+    endings = Sweep(tmp_path).run(name, partial(Flood, small), 1, stride)
     assert endings["refused" if place == "daemon" else "failed"] > 0
 
 
