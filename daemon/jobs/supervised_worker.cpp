@@ -131,7 +131,9 @@ void SupervisedWorker::on_notification(const Json& params) {
     life_.watchdog.hear_heartbeat();
     return;
   }
-  life_.watchdog.hear_usage(params["device"].at("stalled_seconds"));
+  if (const Json& device = params["device"]; !device.is_null()) {
+    life_.watchdog.hear_usage(device.at("stalled_seconds"));
+  }
   events_.on_usage(params);
 }
 

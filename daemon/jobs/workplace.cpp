@@ -21,10 +21,11 @@ void Tenancy::call(const char* method, Json params, io::Reply reply) {
   // A worker that is on its way out will end the tenancy, and the next must not get its calls.
   if (!lasting_ || !place_->worker_.is_healthy()) return;
   params["work"] = work_;
-  place_->worker_.call(method, std::move(params),
-                       [lasting = std::weak_ptr(lasting_), reply = std::move(reply)](Answer answer) {
-                         if (!lasting.expired()) reply(std::move(answer));
-                       });
+  place_->worker_.call(
+      method, std::move(params),
+      [lasting = std::weak_ptr(lasting_), reply = std::move(reply)](Answer answer) {
+        if (!lasting.expired()) reply(std::move(answer));
+      });
 }
 
 Workplace::Workplace(io::EventLoop& loop, WorkerSetup setup, const PoolLimits& limits,
@@ -32,10 +33,10 @@ Workplace::Workplace(io::EventLoop& loop, WorkerSetup setup, const PoolLimits& l
     : events_(std::move(events)),
       worker_(loop, std::move(setup), limits, SupervisedWorker::Replacement::at_once,
               SupervisedWorker::Events{.on_ready = events_.on_ready,
-               .on_lost = std::bind_front(&Workplace::on_lost, this),
-               .on_asleep = events_.on_asleep,
-               .on_usage = std::bind_front(&Workplace::on_usage, this),
-               .is_in_use = [this] { return !is_empty(); }}) {}
+                                       .on_lost = std::bind_front(&Workplace::on_lost, this),
+                                       .on_asleep = events_.on_asleep,
+                                       .on_usage = std::bind_front(&Workplace::on_usage, this),
+                                       .is_in_use = [this] { return !is_empty(); }}) {}
 
 std::size_t Workplace::count(Role role) const {
   return std::ranges::count(tenants_, role, &Tenancy::role_);
@@ -59,7 +60,7 @@ bool Workplace::is_doubtful() const {
 }
 
 void Workplace::on_usage(const Json& usage) {
-  events_.on_usage(usage.at("device"));
+  if (const Json& device = usage.at("device"); !device.is_null()) events_.on_usage(device);
   for (const auto& [work, figures] : usage.at("works").items()) {
     const auto tenant = std::ranges::find(tenants_, work, &Tenancy::work_);
     if (tenant != tenants_.end()) std::function((*tenant)->events_.on_usage)(figures);

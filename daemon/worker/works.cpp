@@ -125,11 +125,18 @@ void Works::Entry::cancel() {
 void Works::report_usage(const std::string& id) {
   const std::scoped_lock lock(mutex_);
   const auto found = works_.find(id);
-  if (found != works_.end()) send_usage(found, std::next(found));
+  if (found == works_.end()) return;
+  found->second.has_reported = true;
+  // The device's totals are half the message, and the last work to end brings them up to date.
+  const bool is_last =
+      std::ranges::all_of(works_, [](const auto& one) { return one.second.has_reported; });
+  send_usage(found, std::next(found), is_last);
 }
 
-void Works::send_usage(Entries::const_iterator first, Entries::const_iterator last) {
-  proto::Json usage{{"device", encode(engine_->usage())}, {"works", proto::Json::object()}};
+void Works::send_usage(Entries::const_iterator first, Entries::const_iterator last,
+                       bool with_device) {
+  proto::Json usage{{"device", nullptr}, {"works", proto::Json::object()}};
+  if (with_device) usage["device"] = encode(engine_->usage());
   for (; first != last; ++first) {
     const auto& [id, entry] = *first;
     if (entry.prepared.work) usage["works"][id] = encode(entry.prepared.work->usage());
@@ -143,7 +150,7 @@ void Works::report_while_busy(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (added_.wait(lock, stop, [this] { return has_news_; }) &&
          !added_.wait_for(lock, stop, kPeriod, stopping)) {
-    send_usage(works_.begin(), works_.end());
+    send_usage(works_.begin(), works_.end(), true);
     has_news_ = !works_.empty();
   }
 }

@@ -23,7 +23,8 @@ struct Prepared {
 
 /// The works that this worker knows, from `prepare` until they are released or discarded. While
 /// there are any, it tells the parent their usage ten times a second. Of those left at its end, it
-/// checkpoints and keeps what can be resumed, and discards the rest. Calls may come from any thread.
+/// checkpoints and keeps what can be resumed, and discards the rest. Calls may come from any
+/// thread.
 class Works {
  public:
   Works(Engine& engine, Parent& parent);
@@ -50,13 +51,14 @@ class Works {
     Prepared prepared;  // with no work while it is being prepared
     std::stop_source stop;
     std::optional<Job> job;  // unless its files are another worker's to discard
+    bool has_reported = false;
 
     void cancel();
   };
   using Entries = std::map<std::string, Entry>;
 
   [[nodiscard]] std::shared_ptr<Work> take(const std::string& id);
-  void send_usage(Entries::const_iterator first, Entries::const_iterator last);
+  void send_usage(Entries::const_iterator first, Entries::const_iterator last, bool with_device);
   void report_while_busy(const std::stop_token& stop);
 
   Engine* engine_;
