@@ -97,52 +97,52 @@ std::unique_ptr<EndlessJob> Checker::check_endless(const Job& job, const OpenInp
 std::uint64_t Checker::digest(const CheckedJob& job) const {
   const Precision precision = job.job.options.precision.value_or(settings_->precision);
   return fingerprint_of(
-{fingerprint_of(outline_of(job.planned.plan)), static_cast<std::uint64_t>(precision)});
+      {fingerprint_of(outline_of(job.planned.plan)), static_cast<std::uint64_t>(precision)});
 }
 
 std::string Checker::device_kind() const {
   return device_.name == "cpu" ? device_.name : device_.description;
 }
 
-  /// Adds what only the engine knows to a summary, and refuses sweeps that the host has no room for.
-  void Checker::complete(PlanSummary& plan, const Job& job, const std::vector<const Sweep*>& sweeps,
-                Index ring_bytes) const {
-    const JobOptions& options = job.options;
-    const Index depth = options.buffers.value_or(settings_->buffers);
-    plan.peak_host_bytes =
-        (2 * std::min(staging_.buffers, depth * staging_.threads) * staging_.buffer_bytes) +
-        std::min(coding_bytes_for(sweeps) + std::min(ring_bytes, staging_.ring_bytes()),
-                 staging_.coding_bytes);
-    if (const int asked = options.streams.value_or(settings_->streams.value_or(0));
-        asked > device_.streams) {
-      plan.warnings.push_back(fmt::format(
-          "{} streams were asked for, but the pool has {}: it is fixed at the start, within "
-          "CUDA_DEVICE_MAX_CONNECTIONS less one for each copy direction",
-          asked, device_.streams));
-    }
+/// Adds what only the engine knows to a summary, and refuses sweeps that the host has no room for.
+void Checker::complete(PlanSummary& plan, const Job& job, const std::vector<const Sweep*>& sweeps,
+                       Index ring_bytes) const {
+  const JobOptions& options = job.options;
+  const Index depth = options.buffers.value_or(settings_->buffers);
+  plan.peak_host_bytes =
+      (2 * std::min(staging_.buffers, depth * staging_.threads) * staging_.buffer_bytes) +
+      std::min(coding_bytes_for(sweeps) + std::min(ring_bytes, staging_.ring_bytes()),
+               staging_.coding_bytes);
+  if (const int asked = options.streams.value_or(settings_->streams.value_or(0));
+      asked > device_.streams) {
+    plan.warnings.push_back(fmt::format(
+        "{} streams were asked for, but the pool has {}: it is fixed at the start, within "
+        "CUDA_DEVICE_MAX_CONNECTIONS less one for each copy direction",
+        asked, device_.streams));
   }
+}
 
-  /// Throws if the budget has no room for one chunk each way.
-  Index Checker::coding_bytes_for(const std::vector<const Sweep*>& sweeps) const {
-    Index least = 0;
-    Index most = 0;
-    Index enough = 0;
-    for (const Sweep* sweep : sweeps) {
-      const Coding coding(*sweep, staging_);
-      least = std::max(least, coding.least_bytes());
-      most = std::max(most, coding.blocks * coding.least_bytes());
-      // Default chunks grow with the budget, and writing one takes up to a quarter of it.
-      const Index spare = coding.store_bytes > 0 ? coding.load_bytes / 3 : 0;
-      enough = std::max({enough, least, coding.load_bytes + spare});
-    }
-    // Other jobs' pipes may never give their share back.
-    if (least <= staging_.coding_bytes - (settings_->shared ? staging_.ring_bytes() : 0)) return most;
-    if (settings_->shared) enough += ceil_div(enough, Limits::kShares - 1);
-    const Index pinned =
-        size_staging(2 * (enough + kMiB), settings_->buffers, available_cores()).pinned_bytes();
-    throw Error(ErrorKind::budget,
-                "--host-memory {} is too small to decode and encode this job's chunks; {} would do",
-                size_flag(device_.host_budget), size_flag(enough + pinned));
+/// Throws if the budget has no room for one chunk each way.
+Index Checker::coding_bytes_for(const std::vector<const Sweep*>& sweeps) const {
+  Index least = 0;
+  Index most = 0;
+  Index enough = 0;
+  for (const Sweep* sweep : sweeps) {
+    const Coding coding(*sweep, staging_);
+    least = std::max(least, coding.least_bytes());
+    most = std::max(most, coding.blocks * coding.least_bytes());
+    // Default chunks grow with the budget, and writing one takes up to a quarter of it.
+    const Index spare = coding.store_bytes > 0 ? coding.load_bytes / 3 : 0;
+    enough = std::max({enough, least, coding.load_bytes + spare});
   }
+  // Other jobs' pipes may never give their share back.
+  if (least <= staging_.coding_bytes - (settings_->shared ? staging_.ring_bytes() : 0)) return most;
+  if (settings_->shared) enough += ceil_div(enough, Limits::kShares - 1);
+  const Index pinned =
+      size_staging(2 * (enough + kMiB), settings_->buffers, available_cores()).pinned_bytes();
+  throw Error(ErrorKind::budget,
+              "--host-memory {} is too small to decode and encode this job's chunks; {} would do",
+              size_flag(device_.host_budget), size_flag(enough + pinned));
+}
 
 }  // namespace headrace

@@ -33,7 +33,7 @@ struct EngineSettings {
   std::optional<std::filesystem::path> checkpoints;
   std::chrono::duration<double> checkpoint_interval{30};  // at the longest
   std::string release;  // of the program; another may give other bits, so it starts work again
-  std::vector<std::filesystem::path> roots;  // none allows every path
+  std::vector<std::filesystem::path> roots;          // none allows every path
   std::vector<std::filesystem::path> private_paths;  // that no job may use
   std::optional<mode_t> output_mode;
   /// The descriptor of the command's own. Without one, the standard streams are refused.

@@ -40,7 +40,7 @@ struct Job {
   std::vector<JobOutput> outputs;
   JobOptions options;
   std::optional<Access> access;  // without it, all of the engine's roots
-  std::uint64_t digest = 0;  // of its inputs, expressions and outputs as they are written
+  std::uint64_t digest = 0;      // of its inputs, expressions and outputs as they are written
 };
 
 }  // namespace headrace

@@ -39,7 +39,7 @@ Fingerprints fingerprints_of(const std::vector<Input>& inputs);
 
 /// Says that the outputs are whole, and need only their names.
 struct Receipt {
-  std::string sealed;  // what the destinations need for that
+  std::string sealed;   // what the destinations need for that
   Fingerprints inputs;  // only of a local run
   PlanSummary plan;
   Conclusion conclusion;

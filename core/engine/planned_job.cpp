@@ -188,7 +188,8 @@ PlannedJob best_plan(const Job& job, const std::vector<Input>& inputs, const Lan
       if (fewer.buffers < limits.buffers) planned.fewer_buffers = fewer.buffers;
       return planned;
     } catch (const Error& error) {
-      if (error.kind != ErrorKind::budget || fewer.buffers == 1 || chunked_outputs(files).empty()) throw;
+      if (error.kind != ErrorKind::budget || fewer.buffers == 1 || chunked_outputs(files).empty())
+        throw;
     }
   }
 }

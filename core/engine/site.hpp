@@ -49,7 +49,8 @@ class Site {
   /// Those in which a journal may lie, with the one for a new journal first.
   [[nodiscard]] std::vector<std::filesystem::path> homes() const;
   void discard(const std::string& id, const Journal& journal, const History& history) const;
-  [[nodiscard]] bool sweep(const std::shared_ptr<const Folder>& folder, const std::string& name) const;
+  [[nodiscard]] bool sweep(const std::shared_ptr<const Folder>& folder,
+                           const std::string& name) const;
 
   const Grounds* grounds_;
   const Files* files_;

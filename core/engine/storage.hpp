@@ -18,8 +18,7 @@ class Storage {
 
   /// `files` are the arrays that the job's destinations have created. Without `scratch`, which
   /// must outlive this, the temporaries end with the process.
-  Storage(CheckedJob& job, Destinations::Arrays files, Runner& runner,
-          Scratch* scratch);
+  Storage(CheckedJob& job, Destinations::Arrays files, Runner& runner, Scratch* scratch);
 
   /// Creates a temporary the first time that it is asked for.
   std::shared_ptr<Array> array(const Stored& stored);

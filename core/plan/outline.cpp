@@ -32,9 +32,7 @@ class Outline {
     }
   }
 
-  void note(const auto&... values) {
-    text_ += fmt::format("{}", std::tie(values...));
-  }
+  void note(const auto&... values) { text_ += fmt::format("{}", std::tie(values...)); }
 
  private:
   void add(const Region& region) {

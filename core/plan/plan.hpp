@@ -114,7 +114,7 @@ struct Sweep {
   std::vector<Task> tasks;  // each after those that it reads
   Index buffers = 1;
   Index streams = 1;
-  Index segments = 0;  // none if there is nothing to do
+  Index segments = 0;               // none if there is nothing to do
   std::vector<Division> divisions;  // from the outermost; a segment has one part of each
   Estimate estimate;
 

@@ -100,8 +100,7 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
-               const std::map<std::size_t, Layout>& chunked,
-               const CutShards& shards) {
+               const std::map<std::size_t, Layout>& chunked, const CutShards& shards) {
   std::vector<Root> roots;
   for (std::size_t number = 0; number < outputs.size(); ++number) {
     const Node* node = outputs[number];

@@ -15,7 +15,6 @@ inline constexpr std::size_t kTemporaryNumbers = 2 * Graph::kMaxNodes;
 /// number. There is always at least one. Throws if the budget is too small, naming one that would
 /// do.
 Plan make_plan(const std::vector<const Node*>& outputs, const Limits& limits,
-               const std::map<std::size_t, Layout>& chunked = {},
-               const CutShards& shards = {});
+               const std::map<std::size_t, Layout>& chunked = {}, const CutShards& shards = {});
 
 }  // namespace headrace

@@ -152,7 +152,8 @@ Job decode_job(const Json& written) {
   for (const auto& [name, output] : checked["outputs"].items()) {
     job.outputs.push_back({name, decode_output(output)});
   }
-  job.digest = fingerprint_of(checked["inputs"].dump() + checked["compute"].dump() + checked["outputs"].dump());
+  job.digest = fingerprint_of(checked["inputs"].dump() + checked["compute"].dump() +
+                              checked["outputs"].dump());
   const Json& options = checked["options"];
   job.options = {.overwrite = options.value("overwrite", false),
                  .chunk = field<Index>(options, "chunk"),

@@ -80,7 +80,7 @@ Json encode(const DeviceSummary& device) {
           {"device_budget", device.device_budget},
           {"host_budget", device.host_budget},
           {"streams", device.streams},
-{"devices", device.devices}};
+          {"devices", device.devices}};
 }
 
 Json encode(const FileDescription& file) {
@@ -123,7 +123,7 @@ Json encode(const PlanSummary& plan, const DeviceSummary& device) {
                       {"tile", pass.tile},
                       {"tiles", pass.tiles},
                       {"segments", pass.segments},
-{"divisible", pass.divisible},
+                      {"divisible", pass.divisible},
                       {"read_bytes", pass.read_bytes},
                       {"written_bytes", pass.written_bytes},
                       {"device_bytes", pass.device_bytes}});
@@ -157,7 +157,7 @@ Json encode(const DeviceUsage& usage) {
   return {{"stages", encode_stages(usage.stages)},
           {"device_bytes", usage.device_bytes},
           {"host_bytes", usage.host_bytes},
-{"stalled_seconds", usage.stalled_seconds}};
+          {"stalled_seconds", usage.stalled_seconds}};
 }
 
 Json encode(const ReportedValue& value) {

@@ -4,8 +4,8 @@
 
 namespace headrace::worker {
 
-/// Answers the parent's calls, which docs/worker-protocol.md lists, until it hangs up. Then stops its
-/// work, and keeps what can be resumed.
+/// Answers the parent's calls, which docs/worker-protocol.md lists, until it hangs up. Then stops
+/// its work, and keeps what can be resumed.
 void serve(Parent& parent);
 
 }  // namespace headrace::worker

@@ -33,7 +33,8 @@ TEST(Watchdog, NoticesSilenceWithinSecondsWhateverTheTimeout) {
 }
 
 TEST(Watchdog, LetsAWorkerWaitForEver) {
-  EXPECT_EQ(time_to_verdict(1s, false, [](Watchdog& dog, double) { dog.hear_heartbeat(); }), kNever);
+  EXPECT_EQ(time_to_verdict(1s, false, [](Watchdog& dog, double) { dog.hear_heartbeat(); }),
+            kNever);
   EXPECT_EQ(time_to_verdict(1s, true, [](Watchdog& dog, double) { dog.hear_usage(0); }), kNever);
 }
 
