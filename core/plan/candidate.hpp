@@ -11,6 +11,7 @@ namespace headrace {
 /// A tiling that was tried, and the measures by which it compares with others.
 struct Candidate {
   static constexpr double kLongestKernel = 0.05;  // so that jobs take turns, and cancel promptly
+  static constexpr double kLongestSharedKernel = 0.25;  // a cancel waits for up to three
   static constexpr double kSeekSeconds = 1e-6;
   static constexpr double kLargestHaloShare = 0.24;
 
@@ -31,6 +32,9 @@ struct Candidate {
   [[nodiscard]] double cost() const { return seconds() * bytes() * bytes(); }
   [[nodiscard]] bool is_too_thin() const {
     return estimate.halo_bytes > kLargestHaloShare * (estimate.read_bytes - estimate.halo_bytes);
+  }
+  [[nodiscard]] bool holds_up_others(const Limits& limits) const {
+    return limits.shared && estimate.kernel_seconds > kLongestSharedKernel;
   }
   /// Lower is better.
   [[nodiscard]] std::pair<bool, double> rank() const { return {is_too_thin(), cost()}; }

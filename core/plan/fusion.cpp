@@ -238,8 +238,9 @@ class Fusion {
     if (cost_of(shared.get()).unfit > 0) return plain;
     const auto rank = [&](const Sweep& sweep) {
       Cost cost = cost_of(&sweep);
-      cost.seconds = Candidate{sweep.tiling, sweep.estimate}.cost();
-      return cost;
+      const Candidate candidate{sweep.tiling, sweep.estimate};
+      cost.seconds = candidate.cost();
+      return std::pair{candidate.holds_up_others(*limits_), cost};
     };
     return rank(*shared) < rank(*plain) ? shared : plain;
   }

@@ -121,12 +121,30 @@ class Search {
     climb(*best_, &Candidate::rank);
   }
 
-  [[nodiscard]] const Candidate& chosen() const {
+  [[nodiscard]] Candidate chosen() {
     if (!best_) return smallest_;
-    return limits_->chunk ? nearest(*limits_->chunk) : leanest(*best_);
+    return shortened(limits_->chunk ? nearest(*limits_->chunk) : leanest(*best_));
   }
 
  private:
+  /// On a shared device, short kernels are worth reading something again.
+  Candidate shortened(Candidate at) {
+    while (at.holds_up_others(*limits_)) {
+      std::optional<Candidate> best;
+      for (const Axis loop : at.tiling.order) {
+        Tiling tiling = at.tiling;
+        tiling.tile[loop] = grain_.part(loop, tiling.tile[loop], 2);
+        const Candidate next = tried(tiling);
+        const bool helps = next.estimate.kernel_seconds < 0.75 * at.estimate.kernel_seconds &&
+                           fits(next.estimate, *limits_) && !next.is_too_thin();
+        if (helps && (!best || next.rank() < best->rank())) best = next;
+      }
+      if (!best) break;
+      at = *best;
+    }
+    return at;
+  }
+
   Candidate tried(const Tiling& tiling) {
     sweep_->tiling = tiling;
     assess(*sweep_, *limits_);
