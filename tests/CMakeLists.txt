@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+headrace_test(base core/base LINK headrace_base)
 headrace_test(format core/format LINK headrace_format)
 headrace_test(device core/device LINK headrace_device)
 headrace_test(expr core/expr LINK headrace_kernels)

@@ -4,9 +4,12 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
 #include <exception>
 #include <memory>
 #include <utility>
+
+#include "core/base/cgroup.hpp"
 
 namespace headrace {
 namespace {
@@ -53,12 +56,18 @@ class Loop {
   std::exception_ptr failure_;
 };
 
-}  // namespace
-
-int available_cores() {
+int allowed_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
   return static_cast<int>(std::thread::hardware_concurrency());  // more than a cpu_set_t holds
+}
+
+}  // namespace
+
+int available_cores() {
+  // More threads than a quota pays for would spend it early, and then all be stopped.
+  const double allowed = allowed_cores();
+  return static_cast<int>(std::ceil(std::min(allowed, cgroup_limits().cores.value_or(allowed))));
 }
 
 ThreadPool::ThreadPool(const char* name, int threads) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/cgroup.hpp"
 #include "core/base/thread_pool.hpp"
 #include "core/format/version.hpp"
 #include "core/plan/outline.hpp"
@@ -21,7 +22,7 @@ DeviceSummary summary_of(const DeviceTraits& device, const EngineSettings& setti
   return {.name = device.name,
           .description = device.description,
           .device_budget = settings.device_memory.value_or(share),
-          .host_budget = settings.host_memory.value_or(kDefaultHostBudget),
+          .host_budget = settings.host_memory.value_or(within_memory_limit(kDefaultHostBudget, 4)),
           .streams = std::min(settings.streams.value_or(kDefaultStreams), room),
           .devices = device.device_count};
 }

@@ -6,10 +6,13 @@
 
 #include <algorithm>
 
+#include "core/base/cgroup.hpp"
+
 namespace headrace {
 namespace {
 
-Index machine_memory() { return sysconf(_SC_PHYS_PAGES) * page_bytes(); }
+/// A control group is charged for the pages that it brings into the cache.
+Index machine_memory() { return within_memory_limit(sysconf(_SC_PHYS_PAGES) * page_bytes()); }
 
 }  // namespace
 

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/array/strided_copy.hpp"
+#include "core/base/cgroup.hpp"
 #include "core/base/error.hpp"
 
 namespace headrace {
@@ -103,7 +104,8 @@ class CpuDevice final : public Device {
       : traits_{.name = "cpu",
                 .description =
                     fmt::format("{} cores{}{}", cores_.size(), reason.empty() ? "" : "; ", reason),
-                .free_bytes = available_memory(),
+                // The other half is for the host budget and the page cache.
+                .free_bytes = within_memory_limit(available_memory(), 2),
                 .max_streams = 32,
                 .operations_per_second = 5e10} {}
 
