@@ -8,6 +8,7 @@ headrace_library(plan plan LINK headrace_graph)
 headrace_library(pipeline pipeline LINK headrace_plan headrace_device)
 headrace_library(stream stream LINK headrace_format headrace_pipeline)
 headrace_library(engine engine LINK headrace_expr headrace_stream)
+headrace_library(probe probe LINK headrace_format headrace_device)
 
 # A format names the libraries that it needs.
 find_package(nlohmann_json REQUIRED)

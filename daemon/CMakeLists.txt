@@ -15,6 +15,6 @@ add_executable(headrace cli/main.cpp)
 target_link_libraries(headrace PRIVATE headrace_cli)
 
 # Only the worker links the engine, so a poisoned CUDA context cannot take the daemon with it.
-headrace_library(worker worker LINK headrace_proto headrace_engine headrace_kernels)
+headrace_library(worker worker LINK headrace_proto headrace_engine headrace_kernels headrace_probe)
 add_executable(headrace-worker worker/main.cpp)
 target_link_libraries(headrace-worker PRIVATE headrace_worker)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "core/base/units.hpp"
+
+namespace headrace {
+
+struct CudaIdentity {
+  std::string pci_address;  // as Linux spells it
+  Index memory_bytes = 0;
+  int driver = 0;  // the latest CUDA that it supports: 12040 for 12.4
+};
+
+CudaIdentity identify_cuda_device(int ordinal);
+
+}  // namespace headrace
