@@ -22,6 +22,8 @@ constexpr Index kLittleMemory = 64 * kMiB;       // not worth saving more
 constexpr std::size_t kBeamWidth = 12;
 constexpr std::size_t kManyTiles = 64;  // each trial then takes long, so the search is narrower
 constexpr int kMostRefinements = 24;
+constexpr double kLargeSweep = kGiB;  // in bytes moved
+constexpr Index kStepsToOverlap = 16;
 constexpr Index kUnbounded = std::numeric_limits<Index>::max();
 
 /// The loops in the order in which they lie in the largest file.
@@ -123,26 +125,43 @@ class Search {
 
   [[nodiscard]] Candidate chosen() {
     if (!best_) return smallest_;
-    return shortened(limits_->chunk ? nearest(*limits_->chunk) : leanest(*best_));
+    return shortened(limits_->chunk ? nearest(*limits_->chunk) : overlapped(leanest(*best_)));
   }
 
  private:
   /// On a shared device, short kernels are worth reading something again.
-  Candidate shortened(Candidate at) {
-    while (at.holds_up_others(*limits_)) {
+  Candidate shortened(Candidate from) {
+    if (!from.holds_up_others(*limits_)) return from;
+    return halved(from, [this](const Candidate& at, const Candidate& next) {
+      return at.holds_up_others(*limits_) &&
+             next.estimate.kernel_seconds < 0.75 * at.estimate.kernel_seconds;
+    });
+  }
+
+  /// Nothing hides the first load and the last store, so a large sweep is worth some shorter runs
+  /// in its files, to make those a small part of it.
+  Candidate overlapped(Candidate from) {
+    if (from.bytes() < kLargeSweep || from.tiling.steps() >= kStepsToOverlap) return from;
+    return halved(from, [&](const Candidate& at, const Candidate& next) {
+      return at.tiling.steps() < kStepsToOverlap && next.estimate.seconds < at.estimate.seconds &&
+             next.bytes() <= 1.1 * from.bytes();
+    });
+  }
+
+  /// Takes the best halving of a loop that `helps`, for as long as there is one.
+  Candidate halved(Candidate at, const auto& helps) {
+    while (true) {
       std::optional<Candidate> best;
       for (const Axis loop : at.tiling.order) {
         Tiling tiling = at.tiling;
         tiling.tile[loop] = grain_.part(loop, tiling.tile[loop], 2);
         const Candidate next = tried(tiling);
-        const bool helps = next.estimate.kernel_seconds < 0.75 * at.estimate.kernel_seconds &&
-                           fits(next.estimate, *limits_) && !next.is_too_thin();
-        if (helps && (!best || next.rank() < best->rank())) best = next;
+        if (!helps(at, next) || !fits(next.estimate, *limits_) || next.is_too_thin()) continue;
+        if (!best || next.rank() < best->rank()) best = next;
       }
-      if (!best) break;
+      if (!best) return at;
       at = *best;
     }
-    return at;
   }
 
   Candidate tried(const Tiling& tiling) {
