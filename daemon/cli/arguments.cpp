@@ -47,7 +47,16 @@ class Command {
   }
 
   Command& job() {
-    return subject("JOB", "A job in YAML or JSON, or - for standard input").overwrite();
+    return subject("JOB", "A job in YAML or JSON, or - for standard input")
+        .repeatable("--set", "NAME=EXPR", &Arguments::sets, "Replace an expression; repeatable")
+        .repeatable("--input", "NAME=PATH", &Arguments::inputs, "Replace an input; repeatable")
+        .repeatable("--output", "NAME=PATH", &Arguments::outputs, "Replace an output; repeatable")
+        .overwrite();
+  }
+  Command& batch() {
+    return repeatable("--each", "NAME=GLOB", &Arguments::each,
+                      "One job for each match, with {stem} in its paths")
+        .flag("--skip-existing", &Arguments::skip_existing, "Pass over a job whose outputs exist");
   }
   Command& id() { return subject("ID", "The id that submit printed"); }
   Command& overwrite() {
@@ -63,8 +72,7 @@ class Command {
   }
   Command& folders(const char* name, std::vector<std::string> Arguments::* field,
                    const char* help) {
-    app_->add_option(name, to_->*field, help)->type_name("DIR")->allow_extra_args(false);
-    return *this;
+    return repeatable(name, "DIR", field, help);
   }
   Command& state() {
     return option("--config", "FILE", &Arguments::config,
@@ -125,6 +133,11 @@ class Command {
   }
 
  private:
+  Command& repeatable(const char* name, const char* type,
+                      std::vector<std::string> Arguments::* field, const char* help) {
+    app_->add_option(name, to_->*field, help)->type_name(type)->allow_extra_args(false);
+    return *this;
+  }
   Command& valued(const std::string& name, const char* type, const std::string& help,
                   const std::function<void(const std::string&)>& store) {
     app_->add_option_function<std::string>(name, store, help)->type_name(type)->take_last();
@@ -164,8 +177,8 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .overwrite()
       .trace()
       .engine();
-  command("run", run, "Run a job, without a daemon").job().trace().engine();
-  command("plan", plan, "Check a job and show how it would run").job().engine();
+  command("run", run, "Run a job, without a daemon").job().batch().trace().engine();
+  command("plan", plan, "Check a job and show how it would run").job().batch().engine();
   command("info", info, "Describe an array, or list those in a container")
       .subject("PATH", "A file, PATH::NAME, a glob in quotes, or a job's mapping for an input");
   command("serve", serve, "Run the daemon")
@@ -184,6 +197,7 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .other_settings();
   command("submit", submit, "Give a job to the daemon, and print its id")
       .job()
+      .batch()
       .flag("--wait", &Arguments::wait, "Wait for the job to end, and print its report")
       .client()
       .reconnect();

@@ -16,6 +16,12 @@ struct Arguments {
   std::string subject;  // the expression, job file, array file, job id or token name
 
   std::vector<std::string> bindings;  // NAME=PATH
+  // NAME=VALUE, for entries of the job.
+  std::vector<std::string> sets;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> each;
+
   std::optional<std::string> output;
   std::optional<std::string> trace;
   std::optional<std::string> config;
@@ -33,6 +39,7 @@ struct Arguments {
   bool check = false;
   bool json = false;
   bool overwrite = false;
+  bool skip_existing = false;
   bool tls = false;
   bool wait = false;
 };

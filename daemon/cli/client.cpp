@@ -1,5 +1,6 @@
 // The commands that talk to a daemon.
 
+#include "daemon/cli/batch.hpp"
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/job_source.hpp"
 #include "daemon/cli/print.hpp"
@@ -37,16 +38,60 @@ Exit follow(Remote& daemon, const std::string& id, const Arguments& arguments) {
   }
 }
 
+Json submit_once(Remote& daemon, const Json& job) {
+  // With a key, asking again after a lost answer cannot queue the job twice.
+  return daemon.insist("submit", {{"job", job}, {"key", jobs::random_hex(kKeyBytes)}});
+}
+
+Planner planner_on(Remote& daemon) {
+  return [&daemon](const Json& job) -> proto::Answer {
+    try {
+      return {daemon.insist("plan", {{"job", job}}), std::nullopt};
+    } catch (const Failure& failure) {
+      if (failure.kind == proto::kind::kCancelled || failure.kind == proto::kind::kUnavailable)
+        throw;
+      return {nullptr, failure};
+    }
+  };
+}
+
+Ending await_member(Remote& daemon, const Member& member, const std::string& id) try {
+  const Json report = daemon.watch(id);
+  if (report.at("state") == "succeeded")
+    return {report, fmt::format("{}: {}", member.label(), render_brief(report))};
+  return {report, "", Exit::failed, Failure::from_json(report.at("error"))};
+} catch (Failure& failure) {
+  failure.message += "; the jobs go on, and 'headrace list' shows them";
+  throw;
+}
+
+/// All are queued before the first is awaited, so that the daemon can run them side by side.
+Exit submit_each(const JobSource& source, const Arguments& arguments) {
+  Batch batch(source, arguments, Pace::at_once);
+  Remote daemon(arguments);
+  batch.skip_done(planner_on(daemon));
+  batch.advance([&](const Member& member, const Json&) {
+    const Json submitted = submit_once(daemon, member.job);
+    return Ending{submitted, arguments.wait ? "" : submitted.at("id").get<std::string>() + '\n'};
+  });
+  if (arguments.wait) {
+    batch.advance([&](const Member& member, const Json& submitted) {
+      return await_member(daemon, member, submitted.at("id"));
+    });
+  }
+  return batch.conclude();
+}
+
 }  // namespace
 
 Exit submit(const Arguments& arguments) {
   const JobSource source = job_from_file(arguments);
+  if (!arguments.each.empty()) return submit_each(source, arguments);
   Remote daemon(arguments);
+  if (skips(source.job, arguments, planner_on(daemon))) return Exit::done;
   Json submitted;
   try {
-    // With a key, asking again after a lost answer cannot queue the job twice.
-    submitted =
-        daemon.insist("submit", {{"job", source.job}, {"key", jobs::random_hex(kKeyBytes)}});
+    submitted = submit_once(daemon, source.job);
   } catch (Failure& failure) {
     source.locate(failure);
     throw;

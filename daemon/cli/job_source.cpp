@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "daemon/cli/edits.hpp"
 #include "proto/document.hpp"
 #include "proto/job.hpp"
 
@@ -36,14 +37,25 @@ Json with_flags(Json job, const Arguments& arguments) {
   return job;
 }
 
+void check_has_no_stem(const Json& job) {
+  for (const auto& [name, output] : job.at("outputs").items()) {
+    if (output.is_object() && output.value("path", "").find(kStemField) != std::string::npos) {
+      throw Failure(proto::kind::kInvalid, "the output '{}' has {} in its path, which needs --each",
+                    name, kStemField);
+    }
+  }
+}
+
 }  // namespace
 
 JobSource job_from_file(const Arguments& arguments) {
   const auto document = std::make_shared<const Document>(Document::load(arguments.subject));
-  Json job =
-      document->locating([&] { return proto::checked_job(document->value(), document->folder()); });
-  return {with_flags(std::move(job), arguments),
-          [document](Failure& failure) { document->locate(failure); }};
+  const Json written = edited(document->value(), arguments);
+  Json job = document->locating([&] { return proto::checked_job(written, document->folder()); });
+  if (arguments.each.empty()) check_has_no_stem(job);
+  return {with_flags(std::move(job), arguments), [document, &arguments](Failure& failure) {
+            if (!locate_in_edits(failure, arguments)) document->locate(failure);
+          }};
 }
 
 JobSource job_from_expression(const Arguments& arguments) {
@@ -60,11 +72,17 @@ JobSource job_from_expression(const Arguments& arguments) {
 }
 
 Json file_argument(const std::string& text) {
-  const bool is_mapping = text.starts_with('{') && text.ends_with('}');
+  const bool is_mapping =
+      text.starts_with('{') && text.ends_with('}') && !text.starts_with(kStemField);
   // With no comma, brackets are a glob's.
   const bool is_list =
       text.starts_with('[') && text.ends_with(']') && text.find(',') != std::string::npos;
   return is_mapping || is_list ? Document("<argument>", text).value() : Json(text);
+}
+
+std::optional<std::string> trace_path(const Arguments& arguments) {
+  if (!arguments.trace) return std::nullopt;
+  return proto::rules::path(std::filesystem::current_path())(*arguments.trace).get<std::string>();
 }
 
 Json checked_flags(const Arguments& arguments, const proto::rules::Keys& keys) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "daemon/cli/batch.hpp"
 #include "daemon/cli/commands.hpp"
 #include "daemon/cli/job_source.hpp"
 #include "daemon/cli/local_workers.hpp"
@@ -59,19 +60,60 @@ Exit exit_of(const LocalResult& result) {
   return result.began || broke ? Exit::failed : Exit::refused;
 }
 
-Exit run_locally(JobSource source, const Arguments& arguments, void (*print_success)(const Json&)) {
-  std::optional<std::string> trace;
-  if (arguments.trace) trace = rules::path(fs::current_path())(*arguments.trace).get<std::string>();
-  const Json settings = settings_for(source.job, arguments);
+Planner planner_on(LocalWorkers& workers) {
+  return [&workers](const Json& job) {
+    proto::Answer answer = workers.plan(job);
+    if (!answer.failure) answer.result = Json(answer.result.at("plan"));
+    return answer;
+  };
+}
+
+void hand_over_streams(const Json& job, const Arguments& arguments) {
   // Nothing but the data may go there, so all that this program prints goes to standard error.
-  if (names_stream(source.job.at("outputs"), "/dev/stdout", STDOUT_FILENO))
+  if (names_stream(job.at("outputs"), "/dev/stdout", STDOUT_FILENO))
     ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  if (arguments.subject == "-" &&
-      names_stream(source.job.at("inputs"), "/dev/stdin", STDIN_FILENO)) {
+  if (arguments.subject == "-" && names_stream(job.at("inputs"), "/dev/stdin", STDIN_FILENO)) {
     throw Failure(proto::kind::kInvalid, "standard input cannot hold both the job and its data");
   }
-  const jobs::Order order{work_id_of(source.job), source.job, trace};
-  LocalResult result = LocalWorkers(settings).run(order);
+}
+
+Exit run_each(JobSource source, const Arguments& arguments) {
+  const Json settings = settings_for(source.job, arguments);
+  hand_over_streams(source.job, arguments);
+  Batch batch(source, arguments, Pace::in_turn);
+  std::optional<LocalWorkers> workers(std::in_place, settings);
+  batch.skip_done(planner_on(*workers));
+  batch.advance([&](const Member& member, const Json&) {
+    if (!workers || workers->are_spent()) workers.emplace(settings);
+    const LocalResult result = workers->run({work_id_of(member.job), member.job, member.trace});
+    return Ending{result.report, fmt::format("{}: {}", member.label(), render_brief(result.report)),
+                  exit_of(result), result.failure};
+  });
+  return batch.conclude();
+}
+
+Exit plan_each(const JobSource& source, const Json& settings, const Arguments& arguments) {
+  Batch batch(source, arguments, Pace::in_turn);
+  LocalWorkers workers(settings);
+  const Planner planner = planner_on(workers);
+  batch.skip_done(planner);
+  batch.advance([&](const Member& member, const Json&) {
+    const proto::Answer answer = planner(member.job);
+    if (answer.failure) throw Failure(*answer.failure);
+    return Ending{answer.result,
+                  fmt::format("{}:\n{}\n", member.label(), render_plan(answer.result))};
+  });
+  return batch.conclude();
+}
+
+Exit run_locally(JobSource source, const Arguments& arguments, void (*print_success)(const Json&)) {
+  const std::optional<std::string> trace = trace_path(arguments);
+  const Json settings = settings_for(source.job, arguments);
+  hand_over_streams(source.job, arguments);
+  std::optional<LocalWorkers> workers(std::in_place, settings);
+  if (skips(source.job, arguments, planner_on(*workers))) return Exit::done;
+  LocalResult result = workers->run({work_id_of(source.job), source.job, trace});
+  workers.reset();  // so that the trace and the pipes are closed when the report appears
 
   Json& report = result.report;
   print_warnings(report["warnings"]);
@@ -105,6 +147,7 @@ Exit eval(const Arguments& arguments) {
 }
 
 Exit run(const Arguments& arguments) {
+  if (!arguments.each.empty()) return run_each(job_from_file(arguments), arguments);
   return run_locally(job_from_file(arguments), arguments, print_report);
 }
 
@@ -112,7 +155,10 @@ Exit plan(const Arguments& arguments) {
   JobSource source = job_from_file(arguments);
   Json settings = settings_for(source.job, arguments);
   settings["plan_only"] = true;
-  proto::Answer answer = LocalWorkers(settings).plan(source.job);
+  if (!arguments.each.empty()) return plan_each(source, settings, arguments);
+  LocalWorkers workers(settings);
+  if (skips(source.job, arguments, planner_on(workers))) return Exit::done;
+  proto::Answer answer = workers.plan(source.job);
   if (answer.failure) {
     source.locate(*answer.failure);
     throw Failure(*answer.failure);

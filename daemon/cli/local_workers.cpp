@@ -62,6 +62,8 @@ LocalWorkers::LocalWorkers(const Json& settings)
   }
 }
 
+LocalWorkers::~LocalWorkers() { pool_.stop(); }
+
 Answer LocalWorkers::plan(const Json& job) {
   return await([&](io::Reply reply) { pool_.plan(job, std::move(reply)); });
 }
@@ -71,15 +73,17 @@ Answer LocalWorkers::describe(const Json& file) {
 }
 
 Answer LocalWorkers::await(const std::function<void(io::Reply)>& call) {
-  std::optional<Answer> answer;
-  call([&](Answer got) { answer = std::move(got); });
-  loop_.run_until([&] { return answer || signals_heard_ > 0; });
-  if (!answer) throw Failure(proto::kind::kCancelled, kInterrupted);
-  pool_.stop();
-  return std::move(*answer);
+  // After a signal, the answer may come while the workers stop.
+  const auto answer = std::make_shared<std::optional<Answer>>();
+  call([answer](Answer got) { *answer = std::move(got); });
+  loop_.run_until([&] { return answer->has_value() || signals_heard_ > 0; });
+  if (!answer->has_value()) throw Failure(proto::kind::kCancelled, kInterrupted);
+  return std::move(**answer);
 }
 
 LocalResult LocalWorkers::run(const jobs::Order& order) {
+  if (signals_heard_ > 0) throw Failure(proto::kind::kCancelled, kInterrupted);
+  was_prepared_ = false;
   Json& report = result_.report = proto::new_report(jobs::random_hex(8));
   report["state"] = proto::name_of(State::running);
   const Outcome outcome = persevere(order);
@@ -98,7 +102,6 @@ LocalResult LocalWorkers::run(const jobs::Order& order) {
   }
   // A job that was refused made nothing, and a slip must not cost an earlier run its checkpoint.
   if (!keeps_files && (was_prepared_ || outcome.kind == Kind::lost)) discard(order);
-  pool_.stop();
   result_.began = was_prepared_ || timeout_;
   report["state"] = proto::name_of(state);
   return std::move(result_);

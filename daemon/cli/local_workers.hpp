@@ -16,17 +16,25 @@ struct LocalResult {
   bool began = false;  // or else it was refused
 };
 
-/// Workers for the length of one command, which does one thing with them. SIGINT cancels that;
-/// SIGTERM and SIGHUP stop it at a checkpoint.
+/// Workers for the length of one command, which does one thing at a time with them. SIGINT cancels
+/// that; SIGTERM and SIGHUP stop it at a checkpoint.
 class LocalWorkers {
  public:
   /// Throws Failure if none starts.
   explicit LocalWorkers(const proto::Json& settings);
+  LocalWorkers(const LocalWorkers&) = delete;
+  LocalWorkers& operator=(const LocalWorkers&) = delete;
+  ~LocalWorkers();
 
+  /// The result has the `plan`.
   proto::Answer plan(const proto::Json& job);
   proto::Answer describe(const proto::Json& file);
   /// Returns when the job has ended, having tried again if a worker was lost.
   LocalResult run(const jobs::Order& order);
+  /// Whether the last job has left them unfit for another.
+  [[nodiscard]] bool are_spent() const {
+    return signals_heard_ == 0 && (timeout_ || !pool_.has_room());
+  }
 
  private:
   proto::Answer await(const std::function<void(io::Reply)>& call);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <cstdint>
 #include <nlohmann/json.hpp>
@@ -117,6 +118,13 @@ std::string render_summary(const Json& report) {
       stage_table(report.at("stages")),
       overlap.is_null() ? "nothing to hide" : fmt::format("{:.2f}", overlap.get<double>()),
       word(report.at("bottleneck")), peaks(report));
+}
+
+std::string render_brief(const Json& report) {
+  std::string text = fmt::format("{} in {}\n{}", word(report.at("state")),
+                                 seconds(report.at("seconds")), render_values(report));
+  text.pop_back();
+  return boost::replace_all_copy(text, "\n", "; ") + '\n';
 }
 
 std::string render_progress(const Json& report, std::size_t width) {

@@ -15,6 +15,8 @@ std::string render_value(const proto::Json& report, const std::string& name);
 /// The job's state and, once it has run, each stage's time and rate, the overlap and the
 /// bottleneck.
 std::string render_summary(const proto::Json& report);
+/// The state, the time and the values, on one line.
+std::string render_brief(const proto::Json& report);
 /// Part of a line, no longer than `width`.
 std::string render_progress(const proto::Json& report, std::size_t width);
 
