@@ -157,39 +157,44 @@ TEST_F(OutputTest, CheckingRefusesAFolderThatIsNotWritable) {
 
 class ScratchTest : public Sandbox {
  public:
+  static Scratch scratch_in(const Files& within, const fs::path& folder, const std::string& id) {
+    return {std::make_shared<Folder>(within.scratch_folder(folder)), id};
+  }
+  [[nodiscard]] std::shared_ptr<Array> temporary(const std::string& id, std::size_t number) const {
+    return temporary_in(scratch_in(files, root, id).file(number), layout);
+  }
+
   const Layout layout = Layout::c_order(DType::int16, {3});
 };
 
 TEST_F(ScratchTest, IsPrivateAndSharedByItsId) {
-  fill(*Scratch(files, root, "job").temporary(0, layout), {{0, 3}}, {7, 8, 9});
-  const Scratch joined(files, root, "job");
-  EXPECT_THAT(values_of(*joined.temporary(0, layout)), ElementsAre(7, 8, 9));
-  EXPECT_THAT(values_of(*joined.temporary(1, layout)), ElementsAre(0, 0, 0));
+  fill(*temporary("job", 0), {{0, 3}}, {7, 8, 9});
+  EXPECT_THAT(values_of(*temporary("job", 0)), ElementsAre(7, 8, 9));
+  EXPECT_THAT(values_of(*temporary("job", 1)), ElementsAre(0, 0, 0));
   for (const auto& entry : fs::recursive_directory_iterator(root)) {
     EXPECT_EQ(entry.status().permissions() & ~fs::perms::owner_all, fs::perms::none) << entry;
   }
 }
 
 TEST_F(ScratchTest, DiscardsWhatAnotherMadeUnderItsIdAlone) {
-  const auto first = Scratch(files, root, "job").temporary(0, layout);
-  const auto other = Scratch(files, root, "job-2").temporary(0, layout);
-  Scratch(files, root, "job").discard();
-  Scratch(files, root / "gone", "job").discard();
+  const auto first = temporary("job", 0);
+  const auto other = temporary("job-2", 0);
+  scratch_in(files, root, "job").discard();
+  scratch_in(files, root, "gone").discard();
   EXPECT_THAT(names_in(root), ElementsAre(testing::HasSubstr("job-2")));
 }
 
 TEST_F(ScratchTest, OnlyTemporariesMayUseTheChosenFolderOutsideTheRoots) {
-  EXPECT_THAT([&] { return Scratch(files, outside, "job").temporary(0, layout); },
-              fails(denied, "outside"));
+  EXPECT_THAT([&] { return scratch_in(files, outside, "job").file(0); }, fails(denied, "outside"));
   const Files allowing({root}, outside);
-  EXPECT_EQ(Scratch(allowing, outside, "job").temporary(0, layout)->layout(), layout);
+  EXPECT_EQ(temporary_in(scratch_in(allowing, outside, "job").file(0), layout)->layout(), layout);
   const fs::path made = outside / *names_in(outside).begin() / "0";
   EXPECT_THAT([&] { return allowing.open(made); }, fails(denied, "outside"));
   EXPECT_THAT([&] { return allowing.locate_output(made); }, fails(denied, "outside"));
 }
 
 TEST_F(ScratchTest, TouchesNothingUntilAsked) {
-  const Scratch scratch(files, root, "job");
+  const Scratch scratch = scratch_in(files, root, "job");
   EXPECT_THAT(names_in(root), IsEmpty());
 }
 
