@@ -1,6 +1,9 @@
 #include "proto/json.hpp"
 
+#include <simdjson.h>
+
 #include <cmath>
+#include <cstdint>
 #include <nlohmann/json.hpp>
 
 #include "proto/failure.hpp"
@@ -9,57 +12,35 @@
 namespace headrace::proto {
 namespace {
 
-/// Makes each container once its contents are known. The library's own parser grows mappings, and
-/// one that grows copies all that is in it.
-struct Assembler {
-  bool null() { return add(nullptr); }
-  bool boolean(bool value) { return add(value); }
-  bool number_integer(Json::number_integer_t value) { return add(value); }
-  bool number_unsigned(Json::number_unsigned_t value) { return add(value); }
-  bool number_float(double value, const std::string&) { return add(value); }
-  bool string(const std::string& value) { return add(value); }
-  static bool binary(const Json::binary_t&) { return false; }
-  static bool parse_error(std::size_t, const std::string&, const Json::exception&) { return false; }
-
-  bool key(const std::string& name) {
-    next_key = name;
-    return true;
+Json converted(simdjson::dom::element element) {
+  using Type = simdjson::dom::element_type;
+  switch (element.type()) {
+    case Type::OBJECT: {
+      const simdjson::dom::object fields(element);
+      Entries entries;
+      entries.reserve(fields.size());
+      for (const auto [key, value] : fields) entries.emplace_back(key, converted(value));
+      return mapping_from(std::move(entries));
+    }
+    case Type::ARRAY: {
+      Json list = Json::array();
+      for (const auto item : simdjson::dom::array(element)) list.push_back(converted(item));
+      return list;
+    }
+    case Type::INT64:
+    case Type::UINT64:
+      // As in a user's document, only a negative integer is signed.
+      return element.is_uint64() ? Json(std::uint64_t(element)) : Json(std::int64_t(element));
+    case Type::DOUBLE:
+      return double(element);
+    case Type::STRING:
+      return std::string_view(element);
+    case Type::BOOL:
+      return bool(element);
+    default:
+      return nullptr;
   }
-  bool start_object(std::size_t) { return open(); }
-  bool start_array(std::size_t) { return open(); }
-  bool end_object() {
-    Json mapping = mapping_from(close());
-    values.back().second = std::move(mapping);
-    return true;
-  }
-  bool end_array() {
-    Json list = Json::array();
-    for (auto& [key, item] : close()) list.push_back(std::move(item));
-    values.back().second = std::move(list);
-    return true;
-  }
-
-  bool add(Json value) {
-    values.emplace_back(std::exchange(next_key, {}), std::move(value));
-    return true;
-  }
-  bool open() {
-    add(nullptr);
-    starts.push_back(std::ssize(values));
-    return true;
-  }
-  Entries close() {
-    const auto first = values.begin() + starts.back();
-    Entries contents(std::make_move_iterator(first), std::make_move_iterator(values.end()));
-    values.erase(first, values.end());
-    starts.pop_back();
-    return contents;
-  }
-
-  Entries values;  // a place for each open container, and after it what it holds so far
-  std::vector<std::ptrdiff_t> starts;
-  std::string next_key;
-};
+}
 
 }  // namespace
 
@@ -67,12 +48,14 @@ std::string to_text(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+// With nlohmann's parser, the workers' messages take half of the daemon's time for a small job.
 Json parse_trusted(std::string_view text) {
-  Assembler assembler;
-  if (!Json::sax_parse(text, &assembler)) {
+  simdjson::dom::parser parser;
+  simdjson::dom::element root;
+  if (parser.parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) {
     throw Failure(kind::kInternal, "the peer sent a line that is not JSON");
   }
-  return std::move(assembler.values.back().second);
+  return converted(root);
 }
 
 Json real_to_json(double number) {

@@ -31,7 +31,7 @@ install_build_packages() {
   install_packages g++ cmake ninja-build ccache pkg-config "$boost" libcli11-dev libfmt-dev \
     libgmock-dev libgtest-dev libkissfft-dev libopenblas-dev libspdlog-dev libyaml-cpp-dev \
     nlohmann-json3-dev prometheus-cpp-dev libblosc-dev libdeflate-dev libhdf5-dev libisal-dev \
-    liblz4-dev libpugixml-dev libsqlite3-dev libssl-dev libtiff-dev libzstd-dev
+    liblz4-dev libpugixml-dev libsimdjson-dev libsqlite3-dev libssl-dev libtiff-dev libzstd-dev
 }
 
 # install_python NAME: requirements/NAME.txt, into .venv.

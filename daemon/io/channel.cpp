@@ -32,17 +32,21 @@ class Inbox {
   asio::mutable_buffer make_room() {
     text_.erase(0, std::exchange(taken_, 0));
     searched_ = text_.size();
-    const std::size_t room = std::clamp(searched_, kSmallestRead, kLargestRead);
+    const std::size_t room = std::clamp(std::max(searched_, backlog_), kSmallestRead, kLargestRead);
     text_.resize(searched_ + room);
     if (searched_ == 0 && text_.capacity() > 2 * room) text_.shrink_to_fit();
     return {text_.data() + searched_, room};
   }
-  void keep(std::size_t bytes_read) { text_.resize(searched_ + bytes_read); }
+  void keep(std::size_t bytes_read) {
+    backlog_ = searched_ + bytes_read == text_.size() ? 2 * bytes_read : 0;
+    text_.resize(searched_ + bytes_read);
+  }
 
  private:
   std::string text_;
   std::size_t taken_ = 0;
   std::size_t searched_ = 0;
+  std::size_t backlog_ = 0;  // a guess at what waits behind a read that filled its room
 };
 
 }  // namespace

@@ -44,6 +44,16 @@ TEST(Report, TheBottleneckIsWhatTheOthersWaitedFor) {
   EXPECT_EQ(report_of(usage)["bottleneck"], "write");
 }
 
+TEST(Rpc, ValuesCrossTheSocketUnchanged) {
+  const std::string text =
+      R"({"z":[18446744073709551615,-9223372036854775808,0,-0.0,5e-324,1.7976931348623157e+308],)"
+      R"("a":{"":null,"b":[true,[],{}]},"text":"é\u0000\n","third":0.3333333333333333})";
+  const Json parsed = parse_trusted(text);
+  EXPECT_EQ(to_text(parsed), text);
+  EXPECT_TRUE(parsed["z"][2].is_number_unsigned());
+  EXPECT_THROW(parse_trusted(text.substr(0, text.size() - 1)), Failure);
+}
+
 TEST(Rpc, AFailureCrossesTheSocketWithItsPlace) {
   Failure sent("budget", "too {}", "small");
   sent.place = {{"compute", "y"}, 4};
