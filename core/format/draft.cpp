@@ -130,6 +130,7 @@ void Draft::check_name() const {
     throw Error(ErrorKind::output, "cannot write {}: it is {}", path_, file_type(*existing));
   }
   if (!overwrite_) throw already_exists(path_);
+  check_replaceable(folder(), target_.name, *existing);
 }
 
 }  // namespace headrace

@@ -141,6 +141,22 @@ def test_what_the_service_cannot_read_is_refused_at_submit(top):
                 client.call("submit", job=job)
 
 
+def test_what_the_service_cannot_replace_is_refused_at_submit(top):
+    folder = make_folder(top / "out", SERVICE, SERVICE, 0o755)
+    sticky = make_folder(top / "sticky", 0, 0, 0o1777)
+    for name in ("whole.zarr", "part.zarr"):
+        zarr.create_array(folder / name, data=VALUES, chunks=(2, 6))
+    (folder / "part.zarr").chmod(0o777)
+    np.save(sticky / "0.npy", VALUES)
+    job = {"inputs": {"x": top / "x.npy"}, "options": {"overwrite": True}}
+    with service(top) as daemon, daemon.connect() as client:
+        for path in [*folder.iterdir(), sticky / "0.npy", sticky / "{}.npy"]:
+            with pytest.raises(RpcError, match=r"cannot replace .*(denied|sticky bit)"):
+                client.call("submit", job={**job, "outputs": {"x": path}})
+        for _ in range(2):
+            assert client.run({**job, "outputs": {"x": sticky / "own.npy"}})["error"] is None
+
+
 def test_the_service_can_read_tokens_that_root_added(top):
     with service(top) as daemon, admit(daemon, "ada") as client:
         assert client.call("list") == {"jobs": []}

@@ -184,6 +184,7 @@ void SeriesDraft::check_names() const {
                   S_ISLNK(found->st_mode) ? "a symbolic link" : file_type(*found));
     }
     if (!overwrite_) throw already_exists(shown(number));
+    check_replaceable(folder_, pattern_.name(number), *found);
   }
 }
 

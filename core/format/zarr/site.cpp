@@ -133,7 +133,8 @@ void Site::check(int version, bool overwrite) const {
 
 void Site::check_target(bool overwrite) const {
   const std::optional<Node> node = node_at(*files_, path(), path());
-  if (!files_->status(path())) return;
+  const std::optional<FileStatus> existing = files_->status(path());
+  if (!existing) return;
   if (node && !node->is_array) {
     throw Error(ErrorKind::output,
                 "cannot write {0}: it is a Zarr group, which is never replaced; name an array in "
@@ -146,6 +147,8 @@ void Site::check_target(bool overwrite) const {
                 path().string());
   }
   if (!overwrite) throw already_exists(path());
+  const auto [outer, name] = files_->locate_output(path());
+  check_replaceable(outer, name, *existing);
 }
 
 Location Site::hidden(const std::string& work_id) const {
