@@ -108,7 +108,8 @@ Keeping Preparation::keeping_for(const Basis& basis, History history) const {
 }
 
 void Preparation::take_journal(bool makes) {
-  // A worker whose parent was killed holds on while it checkpoints.
+  // A worker whose parent was killed holds on while it checkpoints, and no signal cuts short a
+  // sync. Only a local run can have any other rival, so a daemon's job never gives up.
   const bool can_do_without = site_.is_local() && !site_.writes_files();
   const auto deadline = std::chrono::steady_clock::now() + (can_do_without ? 2s : 5s);
   while (!is_displaced_) {
@@ -119,7 +120,7 @@ void Preparation::take_journal(bool makes) {
       return;
     }
     if (approach_.stop.stop_requested()) throw Error(ErrorKind::cancelled, "the job was cancelled");
-    is_displaced_ = std::chrono::steady_clock::now() > deadline;
+    is_displaced_ = site_.is_local() && std::chrono::steady_clock::now() > deadline;
     if (is_displaced_ && !can_do_without) {
       throw Error(ErrorKind::output, "another process is running this job already: it holds {}",
                   journal->book().path().string());

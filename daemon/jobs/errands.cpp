@@ -15,6 +15,11 @@ using namespace std::chrono_literals;
 
 constexpr int kMostTries = 3;
 constexpr std::chrono::milliseconds kLeastTimeToCheck = 10s;
+constexpr auto kTimeOfDistrust = 10min;
+
+bool lost_its_worker(const Answer& answer) {
+  return answer.failure && answer.failure->kind == proto::kind::kDevice;
+}
 
 }  // namespace
 
@@ -24,12 +29,13 @@ Errands::Errands(io::EventLoop& loop, std::list<Workplace>& places, const PoolLi
       examiner_limits_{.idle_timeout = 0s},
       examiner_(loop, {}, examiner_limits_, SupervisedWorker::Replacement::when_called, {}) {}
 
-void Errands::check(const char* method, Json params, io::Reply reply) {
-  if (checks_.waiting.size() >= kMostWaiting) {
+void Errands::check(const char* method, Json params, io::Reply reply, std::string client) {
+  if (checks_.waiting.size() + examinations_.waiting.size() >= kMostWaiting) {
     throw Failure(proto::kind::kUnavailable,
                   "the limit of {} jobs waiting to be checked is reached", kMostWaiting);
   }
-  checks_.waiting.push_back({method, std::move(params), std::move(reply)});
+  checks_.waiting.push_back(
+      {method, std::move(params), std::move(reply), nullptr, std::move(client)});
   advance(checks_);
 }
 
@@ -48,7 +54,12 @@ void Errands::advance(Line& line) {
   while (!line.waiting.empty() && line.open < line.most_open) {
     Errand next = std::move(line.waiting.front());
     line.waiting.pop_front();
-    send(line, std::move(next));
+    if (&line == &checks_ && is_distrusted(next.client)) {
+      examinations_.waiting.push_back(std::move(next));
+      advance(examinations_);
+    } else {
+      send(line, std::move(next));
+    }
   }
 }
 
@@ -77,6 +88,9 @@ void Errands::send(Line& line, Errand errand) {
               [this, &line, &place, company, sent, deadline](Answer answer) {
                 place.open_checks -= company;
                 --line.open;
+                if (&line == &examinations_ && lost_its_worker(answer)) {
+                  distrusted_until_[sent->client] = Clock::now() + kTimeOfDistrust;
+                }
                 Line* const next = sent->tries < kMostTries ? line_after(line, answer) : nullptr;
                 if (next) {
                   next->waiting.push_front(std::move(*sent));
@@ -89,12 +103,17 @@ void Errands::send(Line& line, Errand errand) {
 
 Errands::Line* Errands::line_after(Line& line, const Answer& answer) {
   if (!answer.failure) return nullptr;
-  const bool was_lost = answer.failure->kind == proto::kind::kDevice;
+  const bool was_lost = lost_its_worker(answer);
   const bool has_other_worker =
       answer.failure->kind == proto::kind::kUnavailable && best_place().worker().is_healthy();
   if (!was_lost && !has_other_worker) return nullptr;
   if (&line == &discards_) return &line;
   return was_lost ? &examinations_ : &checks_;
+}
+
+bool Errands::is_distrusted(const std::string& client) const {
+  const auto found = distrusted_until_.find(client);
+  return found != distrusted_until_.end() && Clock::now() < found->second;
 }
 
 Workplace& Errands::best_place() {

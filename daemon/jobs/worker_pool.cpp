@@ -147,12 +147,12 @@ bool WorkerPool::ready() const {
                              [](const Workplace& place) { return place.worker().is_healthy(); });
 }
 
-void WorkerPool::plan(Json job, io::Reply reply) {
-  errands_.check("plan", {{"job", std::move(job)}}, std::move(reply));
+void WorkerPool::plan(Json job, io::Reply reply, std::string client) {
+  errands_.check("plan", {{"job", std::move(job)}}, std::move(reply), std::move(client));
 }
 
 void WorkerPool::describe(Json file, io::Reply reply) {
-  errands_.check("describe", {{"file", std::move(file)}}, std::move(reply));
+  errands_.check("describe", {{"file", std::move(file)}}, std::move(reply), {});
 }
 
 void WorkerPool::discard(std::string work, Json job, io::Reply reply) {
@@ -165,8 +165,10 @@ Workplace* WorkerPool::place_for_job(std::size_t places) const {
   return best(
       places_,
       [places](const Workplace& place) { return is_open(place) && place.places_taken() < places; },
-      [](const Workplace& place) {
-        return std::tuple(place.is_doubtful(), place.places_taken(), !place.is_empty(),
+      [this](const Workplace& place) {
+        // One that is in doubt comes last, but before any that is full.
+        const std::size_t taken = place.places_taken();
+        return std::tuple(taken / limits_.places, place.is_doubtful(), taken, !place.is_empty(),
                           !place.worker().is_up());
       });
 }

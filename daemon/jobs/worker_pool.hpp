@@ -54,7 +54,7 @@ class WorkerPool {
   [[nodiscard]] bool has_room_for_suspect() const { return place_for_suspect() != nullptr; }
 
   // These two throw Failure when too many calls wait.
-  void plan(proto::Json job, io::Reply reply);
+  void plan(proto::Json job, io::Reply reply, std::string client = {});
   void describe(proto::Json file, io::Reply reply);
   /// Removes what attempts left of a work, once the last has ended.
   void discard(std::string work, proto::Json job, io::Reply reply);

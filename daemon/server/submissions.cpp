@@ -51,13 +51,14 @@ void Submissions::answer(const Key& key, const Answer& answer) {
 void Submissions::admit(jobs::Application application, const io::Reply& reply) try {
   queue_->check_room();
   const auto held = std::make_shared<jobs::Application>(std::move(application));
-  pool_->plan(held->checked_job, [this, held, reply](const Answer& planned) {
+  auto on_planned = [this, held, reply](const Answer& planned) {
     try {
       planned.failure ? reply(planned) : queue_->add(std::move(*held), planned.result, reply);
     } catch (const Failure& failure) {
       reply({nullptr, failure});
     }
-  });
+  };
+  pool_->plan(held->checked_job, std::move(on_planned), held->owner);
 } catch (const Failure& failure) {
   reply({nullptr, failure});
 }

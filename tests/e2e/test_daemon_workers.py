@@ -1,10 +1,12 @@
 """Workers that hang, are poisoned, sleep or are orphaned, and several of them at once."""
 
+import fcntl
 import json
 import os
 import shutil
 import signal
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pytest
 import harness
 from harness import DEVICE, Daemon, Json, RpcError, eventually, headrace, is_alive
 from sample_jobs import data, doubling_job, endless_job, listing, saved, start
+from tokens import admit
 
 TWO = f"{DEVICE},{DEVICE}"
 
@@ -124,6 +127,53 @@ def test_a_job_that_crashes_its_check_is_refused_and_others_are_not(
         for call in good:
             assert client.call("wait", id=client.result(call)["id"])["state"] == "succeeded"
         assert restarts(daemon) == 1
+
+
+def test_a_client_that_insists_on_such_a_job_harms_the_others_only_once(
+    tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    bad = asking("crash_at_plan", doubling_job(files, "bad.npy"))
+    with Daemon(tmp_path, programs=wayward) as daemon, admit(daemon, "ada") as ada:
+        for _ in range(2):
+            with pytest.raises(RpcError, match="signal 9"):
+                ada.call("submit", job=bad)
+        assert ada.run(doubling_job(files))["state"] == "succeeded"
+        assert daemon.run(doubling_job(files, "z.npy"))["state"] == "succeeded"
+        assert restarts(daemon) == 1
+    assert calls(wayward, "plan")[-1]["pid"] == calls(wayward, "prepare")[-1]["pid"]
+
+
+def test_a_worker_in_doubt_does_not_lift_the_others_limit(
+    tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    config = {"device": TWO, "max_attempts": 1, "max_running_jobs": 1}
+    with Daemon(tmp_path, config=config, programs=wayward) as daemon, daemon.connect() as client:
+        for losses in (1, 2):
+            assert client.run(asking("poison", doubling_job(files)))["state"] == "failed"
+            eventually(lambda losses=losses: restarts(daemon) == losses)
+        ids = [client.call("submit", job=endless_job(files, f"{n}.npy"))["id"] for n in range(4)]
+        assert [job["id"] for job in client.call("list", state="running")["jobs"]] == ids[:2]
+
+
+def test_a_job_waits_for_a_worker_that_is_slow_to_die(tmp_path: Path, files: Path) -> None:
+    """As one is that was killed in a long sync, which keeps its lock on the journal."""
+    with Daemon(tmp_path) as daemon:
+        with daemon.connect() as client:
+            job_id = start(client, endless_job(files))
+        daemon.stop()
+        with (files / f".headrace-{job_id}.journal").open("a") as journal:
+            fcntl.flock(journal, fcntl.LOCK_SH)
+            daemon.restart()
+            time.sleep(6)  # past the patience of a local run
+        with daemon.connect() as client:
+            before = client.call("status", id=job_id)["tiles"]
+
+            def goes_on() -> bool:
+                report = client.call("status", id=job_id)
+                assert report["state"] == "running", report["error"]
+                return bool(report["tiles"] != before)
+
+            eventually(goes_on)
 
 
 def test_an_idle_worker_exits_and_a_job_wakes_another(tmp_path: Path, files: Path) -> None:
