@@ -17,6 +17,7 @@ find_package(Boost 1.81 REQUIRED)
 find_package(fmt REQUIRED)
 if(HEADRACE_CUDA)
   find_package(CUDAToolkit 12.8 REQUIRED)
+  set(CMAKE_BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})  # its libraries are loaded, not linked
 endif()
 message(STATUS "CUDA back end: ${HEADRACE_CUDA}")
 

@@ -20,5 +20,5 @@ endforeach()
 
 target_compile_definitions(headrace_device PUBLIC HEADRACE_CUDA=$<BOOL:${HEADRACE_CUDA}>)
 if(HEADRACE_CUDA)
-  target_link_libraries(headrace_device PUBLIC CUDA::cudart_static CUDA::nvrtc CUDA::cublasLt)
+  target_link_libraries(headrace_device PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

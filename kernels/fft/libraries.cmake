@@ -3,7 +3,3 @@ target_include_directories(headrace_kernels SYSTEM PRIVATE ${KISSFFT_INCLUDE_DIR
 # Otherwise each complex product in a butterfly checks for NaN.
 set_source_files_properties(fft/transform_cpu.cpp PROPERTIES COMPILE_OPTIONS
                             $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
-
-if(HEADRACE_CUDA)
-  target_link_libraries(headrace_kernels PRIVATE CUDA::cufft)
-endif()

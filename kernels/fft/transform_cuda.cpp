@@ -22,10 +22,10 @@ void check(cufftResult status, std::string_view doing) {
 
 class PlanHandle {
  public:
-  PlanHandle() { check(cufftCreate(&handle_), "to start"); }
+  PlanHandle() { check(HEADRACE_SYMBOL(cufft(), cufftCreate)(&handle_), "to start"); }
   PlanHandle(const PlanHandle&) = delete;
   PlanHandle& operator=(const PlanHandle&) = delete;
-  ~PlanHandle() { cufftDestroy(handle_); }
+  ~PlanHandle() { HEADRACE_SYMBOL(cufft(), cufftDestroy)(handle_); }
 
   [[nodiscard]] cufftHandle get() const { return handle_; }
 
@@ -38,12 +38,12 @@ class FourierPlan {
  public:
   FourierPlan(const FourierRecipe& recipe, Index lines)
       : direction_(recipe.is_inverse() ? CUFFT_INVERSE : CUFFT_FORWARD) {
-    check(cufftSetAutoAllocation(handle_.get(), 0), "to start");
+    check(HEADRACE_SYMBOL(cufft(), cufftSetAutoAllocation)(handle_.get(), 0), "to start");
     long long length = recipe.length;
-    check(cufftXtMakePlanMany(handle_.get(), 1, &length, nullptr, 1, 0,
-                              cuda_type(recipe.input_dtype()), nullptr, 1, 0,
-                              cuda_type(recipe.result_dtype()), lines, &work_bytes_,
-                              cuda_type(recipe.complex_dtype)),
+    check(HEADRACE_SYMBOL(cufft(), cufftXtMakePlanMany)(
+              handle_.get(), 1, &length, nullptr, 1, 0, cuda_type(recipe.input_dtype()), nullptr, 1,
+              0, cuda_type(recipe.result_dtype()), lines, &work_bytes_,
+              cuda_type(recipe.complex_dtype)),
           "to plan a transform");
   }
 
@@ -51,9 +51,11 @@ class FourierPlan {
 
   void enqueue(void* from, void* to, void* work, CudaStream& stream) const {
     const std::scoped_lock lock(mutex_);
-    check(cufftSetStream(handle_.get(), stream.handle()), "to take a stream");
-    check(cufftSetWorkArea(handle_.get(), work), "to take its memory");
-    check(cufftXtExec(handle_.get(), from, to, direction_), "to transform");
+    check(HEADRACE_SYMBOL(cufft(), cufftSetStream)(handle_.get(), stream.handle()),
+          "to take a stream");
+    check(HEADRACE_SYMBOL(cufft(), cufftSetWorkArea)(handle_.get(), work), "to take its memory");
+    check(HEADRACE_SYMBOL(cufft(), cufftXtExec)(handle_.get(), from, to, direction_),
+          "to transform");
   }
 
  private:

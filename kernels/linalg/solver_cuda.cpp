@@ -2,7 +2,6 @@
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <array>
@@ -10,8 +9,6 @@
 
 #include "core/device/cuda/check.hpp"
 
-/// The function `name` of a SharedLibrary.
-#define HEADRACE_SYMBOL(library, name) (library).symbol<decltype(name)>(#name)
 /// The form for `dtype` of the routine whose float32 form is `name`. All four forms take their
 /// numbers by pointer, so one signature serves.
 #define HEADRACE_ROUTINE(library, name, dtype) \
@@ -20,27 +17,10 @@
 namespace headrace::linalg {
 namespace {
 
-class SharedLibrary {
- public:
-  explicit SharedLibrary(std::string name)
-      : name_(std::move(name)), handle_(dlopen(name_.c_str(), RTLD_LAZY | RTLD_NODELETE), dlclose) {
-    if (handle_) return;
-    throw Error(ErrorKind::invalid, "on a GPU, matrices of more than {} rows need {}: {}",
-                kLargestSmallOrder, name_,
-                dlerror());  // NOLINT(concurrency-mt-unsafe): is in glibc
-  }
-
-  template <class Function>
-  [[nodiscard]] Function* symbol(const std::string& name) const {
-    void* address = dlsym(handle_.get(), name.c_str());
-    if (address == nullptr) throw Error(ErrorKind::internal, "{} lacks {}", name_, name);
-    return reinterpret_cast<Function*>(address);
-  }
-
- private:
-  std::string name_;
-  std::unique_ptr<void, int (*)(void*)> handle_;
-};
+SharedLibrary load(std::string_view name, int version) {
+  return {fmt::format("lib{}.so.{}", name, version), ErrorKind::invalid,
+          fmt::format("on a GPU, matrices of more than {} rows need", kLargestSmallOrder)};
+}
 
 std::string routine_name(std::string name, DType dtype) {
   const bool is_single = real_dtype(dtype) == DType::float32;
@@ -108,8 +88,8 @@ struct Solver::Handles {
 
   void factor(const LargeBatch& batch, DType dtype, std::span<std::byte> workspace) const;
 
-  SharedLibrary cublas{fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR)};
-  SharedLibrary cusolver{fmt::format("libcusolver.so.{}", CUSOLVER_VER_MAJOR)};
+  SharedLibrary cublas = load("cublas", CUBLAS_VER_MAJOR);
+  SharedLibrary cusolver = load("cusolver", CUSOLVER_VER_MAJOR);
   std::unique_ptr<cublasContext, decltype(&cublasDestroy_v2)> blas{
       nullptr, HEADRACE_SYMBOL(cublas, cublasDestroy_v2)};
   std::unique_ptr<cusolverDnContext, decltype(&cusolverDnDestroy)> solver{

@@ -16,7 +16,7 @@ void set(Setter setter, Object& object, Attribute attribute, auto value) {
 }
 
 /// A product as cuBLAS sees it. Its matrices are column-major, so ours appear transposed, and it is
-/// asked for bᵀ × aᵀ.
+/// asked for bᵀ × aᵀ. The library exports its Init functions only in their _internal forms.
 struct Description {
   Description(const Gemm& gemm, Precision precision)
       : left(layout(gemm.b, gemm.k, gemm.n, gemm.batch, gemm.dtype)),
@@ -27,10 +27,12 @@ struct Description {
     cublasComputeType_t compute = CUBLAS_COMPUTE_32F;
     if (real_dtype(sums) == DType::float64) compute = CUBLAS_COMPUTE_64F;
     if (precision == Precision::tf32) compute = CUBLAS_COMPUTE_32F_FAST_TF32;
-    check_cuda(cublasLtMatmulDescInit(&operation, compute, cuda_type(sums)),
+    check_cuda(HEADRACE_SYMBOL(cublas_lt(), cublasLtMatmulDescInit_internal)(
+                   &operation, sizeof operation, compute, cuda_type(sums)),
                "to describe a product");
-    set(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_TRANSA, action(gemm.b));
-    set(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_TRANSB, action(gemm.a));
+    const auto setter = HEADRACE_SYMBOL(cublas_lt(), cublasLtMatmulDescSetAttribute);
+    set(setter, operation, CUBLASLT_MATMUL_DESC_TRANSA, action(gemm.b));
+    set(setter, operation, CUBLASLT_MATMUL_DESC_TRANSB, action(gemm.a));
   }
 
   static cublasOperation_t action(const Factor& factor) {
@@ -42,12 +44,12 @@ struct Description {
                                              Index batch, DType dtype) {
     if (factor.transposed) std::swap(rows, columns);
     cublasLtMatrixLayoutOpaque_t matrix{};
-    check_cuda(cublasLtMatrixLayoutInit(&matrix, cuda_type(dtype), columns, rows, factor.pitch),
+    check_cuda(HEADRACE_SYMBOL(cublas_lt(), cublasLtMatrixLayoutInit_internal)(
+                   &matrix, sizeof matrix, cuda_type(dtype), columns, rows, factor.pitch),
                "to describe a matrix");
-    set(cublasLtMatrixLayoutSetAttribute, matrix, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
-        static_cast<std::int32_t>(batch));
-    set(cublasLtMatrixLayoutSetAttribute, matrix, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-        batch > 1 ? factor.stride : 0);
+    const auto setter = HEADRACE_SYMBOL(cublas_lt(), cublasLtMatrixLayoutSetAttribute);
+    set(setter, matrix, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(batch));
+    set(setter, matrix, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, batch > 1 ? factor.stride : 0);
     return matrix;
   }
 
@@ -84,20 +86,23 @@ class LibraryMultiplier final : public Multiplier {
     auto& [operation, left, right, result] = description;
     // With a beta of zero, cuBLAS does not read what an earlier job left in the tile.
     const bool adds = gemm.carried != nullptr;
-    check_cuda(
-        cublasLtMatmul(handle_, &operation, one, gemm.b.data, &left, gemm.a.data, &right,
-                       adds ? one : kZero.data(), adds ? gemm.carried : gemm.to, &result, gemm.to,
-                       &result, &algorithm, work.data(), work.size(), stream.handle()),
-        "to multiply");
+    check_cuda(HEADRACE_SYMBOL(cublas_lt(), cublasLtMatmul)(
+                   handle_, &operation, one, gemm.b.data, &left, gemm.a.data, &right,
+                   adds ? one : kZero.data(), adds ? gemm.carried : gemm.to, &result, gemm.to,
+                   &result, &algorithm, work.data(), work.size(), stream.handle()),
+               "to multiply");
   }
 
  private:
   cublasLtMatmulAlgo_t choose(const Gemm& gemm, Description& description,
                               std::uint64_t work_bytes) const {
     cublasLtMatmulPreferenceOpaque_t preference{};
-    check_cuda(cublasLtMatmulPreferenceInit(&preference), "to start");
+    check_cuda(HEADRACE_SYMBOL(cublas_lt(), cublasLtMatmulPreferenceInit_internal)(
+                   &preference, sizeof preference),
+               "to start");
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-      set(cublasLtMatmulPreferenceSetAttribute, preference, attribute, value);
+      set(HEADRACE_SYMBOL(cublas_lt(), cublasLtMatmulPreferenceSetAttribute), preference, attribute,
+          value);
     };
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, work_bytes);
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(gemm.b.data));
@@ -112,9 +117,10 @@ class LibraryMultiplier final : public Multiplier {
     auto& [operation, left, right, result] = description;
     cublasLtMatmulHeuristicResult_t choice{};
     int count = 0;
-    check_cuda(cublasLtMatmulAlgoGetHeuristic(handle_, &operation, &left, &right, &result, &result,
-                                              &preference, 1, &choice, &count),
-               "to choose a kernel");
+    check_cuda(
+        HEADRACE_SYMBOL(cublas_lt(), cublasLtMatmulAlgoGetHeuristic)(
+            handle_, &operation, &left, &right, &result, &result, &preference, 1, &choice, &count),
+        "to choose a kernel");
     if (count == 0) check_cuda(CUBLAS_STATUS_NOT_SUPPORTED, "to choose a kernel");
     return choice.algo;
   }

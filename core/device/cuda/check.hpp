@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/base/error.hpp"
+#include "core/device/cuda/libraries.hpp"
 
 namespace headrace {
 
@@ -18,7 +19,8 @@ inline void check_cuda(cudaError_t status, std::string_view doing) {
 
 inline void check_cuda(cublasStatus_t status, std::string_view doing) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  throw Error(ErrorKind::device, "cuBLAS failed {}: {}", doing, cublasLtGetStatusString(status));
+  throw Error(ErrorKind::device, "cuBLAS failed {}: {}", doing,
+              HEADRACE_SYMBOL(cublas_lt(), cublasLtGetStatusString)(status));
 }
 
 }  // namespace headrace

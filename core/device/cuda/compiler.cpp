@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/device/cuda/libraries.hpp"
 
 namespace headrace {
 namespace {
@@ -24,7 +25,8 @@ constexpr std::array kOptions{"--std=c++20", "--fmad=false", "--device-as-defaul
 
 void check(nvrtcResult result) {
   if (result != NVRTC_SUCCESS) {
-    throw Error(ErrorKind::internal, "NVRTC failed: {}", nvrtcGetErrorString(result));
+    throw Error(ErrorKind::internal, "NVRTC failed: {}",
+                HEADRACE_SYMBOL(nvrtc(), nvrtcGetErrorString)(result));
   }
 }
 
@@ -36,7 +38,7 @@ std::string target_of(int architecture) {
 std::string cache_key(const KernelSource& source, int architecture) {
   int major = 0;
   int minor = 0;
-  check(nvrtcVersion(&major, &minor));
+  check(HEADRACE_SYMBOL(nvrtc(), nvrtcVersion)(&major, &minor));
   std::size_t context = 0;
   for (const char* option : kOptions) boost::hash_combine(context, std::string_view(option));
   for (const EmbeddedHeader& header : source.headers) {
@@ -80,26 +82,27 @@ std::string compile_cubin(const KernelSource& source, int architecture) {
     texts.push_back(header.text);
   }
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, source.text.c_str(), "kernel.cu",
-                           static_cast<int>(names.size()), texts.data(), names.data()));
-  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program,
-                                                                            nvrtcDestroyProgram);
+  check(HEADRACE_SYMBOL(nvrtc(), nvrtcCreateProgram)(&program, source.text.c_str(), "kernel.cu",
+                                                     static_cast<int>(names.size()), texts.data(),
+                                                     names.data()));
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+      &program, HEADRACE_SYMBOL(nvrtc(), nvrtcDestroyProgram));
 
   const std::string target = "--gpu-architecture=" + target_of(architecture);
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target.c_str());
   std::size_t size = 0;
-  if (nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) !=
-      NVRTC_SUCCESS) {
-    check(nvrtcGetProgramLogSize(program, &size));
+  if (HEADRACE_SYMBOL(nvrtc(), nvrtcCompileProgram)(program, static_cast<int>(options.size()),
+                                                    options.data()) != NVRTC_SUCCESS) {
+    check(HEADRACE_SYMBOL(nvrtc(), nvrtcGetProgramLogSize)(program, &size));
     std::string log(size, '\0');
-    check(nvrtcGetProgramLog(program, log.data()));
+    check(HEADRACE_SYMBOL(nvrtc(), nvrtcGetProgramLog)(program, log.data()));
     throw Error(ErrorKind::internal, "a kernel does not compile for sm_{}: {}", architecture,
                 log.c_str());
   }
-  check(nvrtcGetCUBINSize(program, &size));
+  check(HEADRACE_SYMBOL(nvrtc(), nvrtcGetCUBINSize)(program, &size));
   std::string cubin(size, '\0');
-  check(nvrtcGetCUBIN(program, cubin.data()));
+  check(HEADRACE_SYMBOL(nvrtc(), nvrtcGetCUBIN)(program, cubin.data()));
   return cubin;
 }
 

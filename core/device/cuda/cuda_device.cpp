@@ -55,6 +55,8 @@ class RuntimeDevice final : public CudaDevice {
       throw Error(ErrorKind::device, "the {} is sm_{}, and Headrace needs sm_{} or newer", model,
                   cuda_traits_.architecture, kOldestArchitecture);
     }
+    // One that is missing is told now, and not in the middle of some job.
+    for (const auto load_library : {nvrtc, cublas_lt, cufft}) load_library();
     select();
     std::size_t free = 0;
     std::size_t total = 0;
@@ -107,8 +109,8 @@ class RuntimeDevice final : public CudaDevice {
     select();
     std::call_once(blas_made_, [this] {
       cublasLtHandle_t handle = nullptr;
-      check_cuda(cublasLtCreate(&handle), "to start");
-      blas_.reset(handle);
+      check_cuda(HEADRACE_SYMBOL(cublas_lt(), cublasLtCreate)(&handle), "to start");
+      blas_ = {handle, HEADRACE_SYMBOL(cublas_lt(), cublasLtDestroy)};
     });
     return blas_.get();
   }
@@ -156,7 +158,7 @@ class RuntimeDevice final : public CudaDevice {
   std::mutex mutex_;
   std::list<std::shared_ptr<Module>> recent_;
   std::once_flag blas_made_;
-  std::unique_ptr<cublasLtContext, decltype(&cublasLtDestroy)> blas_{nullptr, cublasLtDestroy};
+  std::unique_ptr<cublasLtContext, decltype(&cublasLtDestroy)> blas_{nullptr, nullptr};
 };
 
 }  // namespace
