@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -10,6 +13,15 @@
 
 namespace headrace::cli {
 namespace {
+
+/// The first process of a container gets no signal that it has no handler for. These stand in
+/// until a command sets its own.
+void heed_signals_as_init() {
+  if (::getpid() != 1) return;
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::signal(signal, [](int received) { std::_Exit(128 + received); });
+  }
+}
 
 Exit run_command(const std::vector<std::string>& words) {
   // Known even when the rest of the line cannot be read.
@@ -29,6 +41,7 @@ Exit run_command(const std::vector<std::string>& words) {
 int main(int argc, char** argv) try {
   // A reader that has gone must not kill the program before it has cleaned up.
   std::signal(SIGPIPE, SIG_IGN);
+  headrace::cli::heed_signals_as_init();
   return static_cast<int>(headrace::cli::run_command({argv + 1, argv + argc}));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "headrace: %s\n", error.what());

@@ -1,8 +1,8 @@
 #include "daemon/cli/remote.hpp"
 
 #include <csignal>
-#include <cstdlib>
 
+#include "daemon/cli/environment.hpp"
 #include "daemon/cli/job_source.hpp"
 #include "daemon/cli/print.hpp"
 #include "daemon/io/network.hpp"
@@ -25,9 +25,12 @@ constexpr std::chrono::milliseconds kSettled = 1s;
 
 std::string find_token(const Arguments& arguments) {
   if (arguments.token_file) return server::read_token(*arguments.token_file);
-  if (const char* token = secure_getenv("HEADRACE_TOKEN"); token && *token != '\0') return token;
+  if (const auto token = variable_for("token")) return *token;
+  if (const auto file = variable_for("token_file")) return server::read_token(*file);
   try {
-    return server::read_token(server::token_file(server::default_state_folder()));
+    const auto state = variable_for("state");
+    return server::read_token(
+        server::token_file(state ? *state : server::default_state_folder().string()));
   } catch (Failure& failure) {
     failure.message += "; give --token-file or set HEADRACE_TOKEN";
     throw;

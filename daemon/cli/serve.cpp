@@ -1,7 +1,5 @@
-#include <filesystem>
-
 #include "daemon/cli/commands.hpp"
-#include "daemon/cli/job_source.hpp"
+#include "daemon/cli/environment.hpp"
 #include "daemon/cli/print.hpp"
 #include "daemon/server/checks.hpp"
 #include "daemon/server/daemon.hpp"
@@ -9,25 +7,15 @@
 namespace headrace::cli {
 namespace {
 
-namespace fs = std::filesystem;
-namespace rules = proto::rules;
 using proto::Json;
 
-Json settings_from_flags(const Arguments& arguments) {
-  Json settings = checked_flags(arguments, server::config_keys(fs::current_path()));
-  if (!arguments.roots.empty()) {
-    settings["roots"] = rules::list_of(rules::path(fs::current_path()))(arguments.roots);
-  }
-  return settings;
-}
-
 server::ConfigSource config_source(const Arguments& arguments) {
-  const std::optional<std::string> file = arguments.config;
+  const std::optional<std::string> file = config_file(arguments);
   const Json first = file ? server::read_config(*file) : Json::object();
   const bool can_reread = first.contains("config");  // a pipe would be empty the second time
-  return [=, flags = settings_from_flags(arguments)] {
+  return [=, overrides = daemon_overrides(arguments)] {
     Json settings = can_reread ? server::read_config(*file) : first;
-    settings.update(flags);
+    settings.update(overrides);
     return server::Config::from(settings);
   };
 }
@@ -35,6 +23,7 @@ server::ConfigSource config_source(const Arguments& arguments) {
 }  // namespace
 
 Exit serve(const Arguments& arguments) {
+  print_warnings(misspelt_variables(server::config_keys({})));
   const server::ConfigSource source = config_source(arguments);
   if (arguments.check) {
     const server::Config config = source();

@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "daemon/cli/commands.hpp"
-#include "daemon/cli/job_source.hpp"
+#include "daemon/cli/environment.hpp"
 #include "daemon/cli/print.hpp"
 #include "daemon/cli/table.hpp"
 #include "daemon/cli/words.hpp"
@@ -20,12 +20,6 @@ using proto::Json;
 using server::NamedToken;
 
 constexpr const char* kWhenItCounts = "a daemon that is running takes this up on SIGHUP";
-
-Json daemon_settings(const Arguments& arguments) {
-  Json settings = arguments.config ? server::read_config(*arguments.config) : Json::object();
-  settings.update(checked_flags(arguments, server::config_keys(fs::current_path())));
-  return settings;
-}
 
 fs::path state_in(const Json& settings) {
   return settings.contains("state") ? fs::path(settings["state"].get<std::string>())

@@ -64,7 +64,7 @@ std::vector<std::string> warnings_about(const Config& config, const std::optiona
 std::vector<std::string> check_files(const Config& config) {
   check_places(config);
   const std::optional<io::Tls> tls = load_tls(config);
-  TokenTable::check(config.state);
+  TokenTable::check(config);
   Service::check(config);
   return warnings_about(config, tls);
 }

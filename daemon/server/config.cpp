@@ -100,6 +100,7 @@ rules::Keys fixed_keys(const fs::path& folder) {
   keys.insert(keys.begin(), {{"listen", rules::text},
                              {"http", rules::text},
                              {"state", rules::path(folder)},
+                             {"token_file", rules::path(folder)},
                              {"roots", roots(folder)},
                              {"tls_certificate", rules::path(folder)},
                              {"tls_key", rules::path(folder)},
@@ -119,7 +120,7 @@ Json settings_for_workers(const Json& settings) {
   for (const rules::Key& key : proto::engine_keys({})) pass_on(key.name);
   pass_on("checkpoint_interval");
   worker["output_mode"] = permission_bits(settings.at("output_mode"));
-  for (const char* key : {"state", "config", "tls_certificate", "tls_key"}) {
+  for (const char* key : {"state", "config", "token_file", "tls_certificate", "tls_key"}) {
     if (settings.contains(key)) worker["private"].push_back(settings[key]);  // out of jobs' reach
   }
   return worker;
@@ -140,6 +141,7 @@ Config Config::from(const Json& given) {
   all.at("listen").get_to(config.listen);
   all.at("http").get_to(config.http);
   all.at("state").get_to(config.state);
+  config.token_file = all.value("token_file", "");
   config.tls_certificate = all.value("tls_certificate", "");
   config.tls_key = all.value("tls_key", "");
   all.at("allow_plaintext").get_to(config.allow_plaintext);

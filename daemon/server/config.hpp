@@ -20,6 +20,7 @@ struct Config {
   std::string listen;
   std::string http;
   std::filesystem::path state;
+  std::filesystem::path token_file;       // empty for the one in `state`
   std::filesystem::path tls_certificate;  // empty without TLS
   std::filesystem::path tls_key;
   bool allow_plaintext = false;

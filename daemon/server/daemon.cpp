@@ -10,6 +10,7 @@
 #include "daemon/server/checks.hpp"
 #include "daemon/server/http.hpp"
 #include "daemon/server/service.hpp"
+#include "daemon/server/service_manager.hpp"
 #include "daemon/server/sessions.hpp"
 #include "proto/defaults.hpp"
 
@@ -57,9 +58,10 @@ class Daemon {
         reload_signal_(loop.on_signals({SIGHUP}, [this] { reload(); })),
         descriptors_(io::raise_descriptor_limit()),
         log_(loop, config),
+        manager_(loop, [this] { return status(); }),
         // It locks the state folder, so it comes before the tokens and the ports.
         service_(loop, printing_to_log(config), [this](const Event& event) { log_.write(event); }),
-        policy_{config, std::move(tls), TokenTable(config.state)},
+        policy_{config, std::move(tls), TokenTable(config)},
         sessions_({&loop, &log_, &service_.methods(), &policy_}, descriptors_.sessions),
         pages_(
             loop, [this](std::string_view path) { return page(path); }, descriptors_.http),
@@ -74,14 +76,18 @@ class Daemon {
   }
 
   void run(const std::function<void(const Json&)>& announce) {
+    manager_.starting();
     service_.start([this] { return stopping_; });
     if (!stopping_) {
       log_.info(fmt::format("headrace {} listens on {}{}, with HTTP on {}", proto::kVersion,
                             rpc_.address, policy_.tls ? " for TLS" : "", http_.address));
       announce({{"listen", rpc_.address}, {"http", http_.address}, {"device", service_.device()}});
+      has_started_ = true;
+      manager_.ready();
       loop_->run_until([this] { return stopping_; });
     }
     log_.info("stopping");
+    manager_.stopping();
     rpc_.accepting.reset();
     service_.stop();
 
@@ -102,6 +108,13 @@ class Daemon {
 
   void reload() {
     if (stopping_) return;
+    if (has_started_) manager_.reloading();
+    reload_fault_.clear();
+    read_settings_again();
+    if (has_started_) manager_.ready();
+  }
+
+  void read_settings_again() {
     std::vector<std::string> postponed;
     try {
       const Config read = source_();
@@ -110,10 +123,11 @@ class Daemon {
       if (!postponed.empty()) check_files(read);
       Config config = policy_.config.reloaded(read);
       std::optional<io::Tls> tls = load_tls(config);
-      TokenTable tokens(config.state);
+      TokenTable tokens(config);
       policy_ = {std::move(config), std::move(tls), std::move(tokens)};
     } catch (const proto::Failure& failure) {
-      log_.error("cannot reload, so the old settings and tokens are kept: " + failure.headline());
+      reload_fault_ = failure.headline();
+      log_.error("cannot reload, so the old settings and tokens are kept: " + reload_fault_);
       return;
     }
     log_.configure(policy_.config);
@@ -138,6 +152,11 @@ class Daemon {
     }
   }
 
+  [[nodiscard]] std::string status() const {
+    return fmt::format("Listening on {}; {}{}", rpc_.address, service_.activity(),
+                       reload_fault_.empty() ? "" : "; the last reload failed: " + reload_fault_);
+  }
+
   [[nodiscard]] Page page(std::string_view path) const {
     if (path == "/metrics")
       return {200, service_.metrics_text(), "text/plain; version=0.0.4; charset=utf-8"};
@@ -148,11 +167,14 @@ class Daemon {
 
   io::EventLoop* loop_;
   ConfigSource source_;
+  bool has_started_ = false;
   bool stopping_ = false;
+  std::string reload_fault_;
   io::Subscription stop_signals_;
   io::Subscription reload_signal_;
   Descriptors descriptors_;
   Log log_;
+  ServiceManager manager_;
   Service service_;
   Policy policy_;
   Sessions sessions_;

@@ -205,6 +205,11 @@ std::string Service::device() const {
   return names;
 }
 
+std::string Service::activity() const {
+  return fmt::format("{} running, {} queued, {}", parts_->queue.running(), parts_->queue.queued(),
+                     ready() ? "on " + device() : "and no worker is healthy");
+}
+
 std::string Service::metrics_text() const {
   parts_->metrics.set_live_jobs(parts_->queue.queued(), parts_->queue.running());
   return parts_->metrics.text();

@@ -38,6 +38,8 @@ class Service {
   [[nodiscard]] bool ready() const;
   /// The names of the workers' devices, with commas between.
   [[nodiscard]] std::string device() const;
+  /// What it is doing, in a few words.
+  [[nodiscard]] std::string activity() const;
   [[nodiscard]] std::string metrics_text() const;
 
  private:

@@ -5,6 +5,7 @@
 #include <openssl/sha.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <iomanip>
@@ -20,6 +21,7 @@ namespace fs = std::filesystem;
 using proto::Failure;
 
 constexpr std::size_t kTokenBytes = 32;
+constexpr std::size_t kShortestToken = 16;
 constexpr int kLongestToken = 1024;
 
 bool write_whole(int descriptor, std::string_view text) {
@@ -29,6 +31,18 @@ bool write_whole(int descriptor, std::string_view text) {
     text.remove_prefix(written);
   }
   return true;
+}
+
+std::ifstream open_token(const fs::path& file) {
+  std::ifstream in(file);
+  if (in) return in;
+  throw Failure::from_errno(proto::kind::kInvalid, "cannot read the token " + file.string());
+}
+
+std::string next_word(std::istream& in) {
+  std::string word;
+  in >> std::setw(kLongestToken) >> word;
+  return word;
 }
 
 bool sync_folder(const fs::path& folder) {
@@ -97,13 +111,21 @@ TokenDigest digest_of(std::string_view token) {
 std::string random_token() { return jobs::random_hex(kTokenBytes); }
 
 std::string read_token(const fs::path& file) {
-  std::ifstream in(file);
-  if (!in)
-    throw Failure::from_errno(proto::kind::kInvalid, "cannot read the token " + file.string());
-  std::string token;
-  in >> std::setw(kLongestToken) >> token;
+  std::ifstream in = open_token(file);
+  std::string token = next_word(in);
   if (token.empty()) throw Failure(proto::kind::kInvalid, "{} holds no token", file.string());
   return token;
+}
+
+std::string read_given_token(const fs::path& file) {
+  std::ifstream in = open_token(file);
+  std::string token = next_word(in);
+  const bool is_ascii = std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; });
+  if (token.size() >= kShortestToken && is_ascii && next_word(in).empty()) return token;
+  throw Failure(proto::kind::kInvalid,
+                "token_file: {} must hold one word of {} to {} ASCII characters and no byte-order "
+                "mark, such as 'openssl rand -hex 32' prints",
+                file.string(), kShortestToken, kLongestToken);
 }
 
 std::string read_or_make_token(const fs::path& state) {

@@ -29,6 +29,8 @@ std::string random_token();
 
 /// Throws Failure.
 std::string read_token(const std::filesystem::path& file);
+/// The same from a file that an administrator wrote, which must hold one token that is long enough.
+std::string read_given_token(const std::filesystem::path& file);
 /// The same from the state folder, after making the folder and the token if they are missing.
 std::string read_or_make_token(const std::filesystem::path& state);
 

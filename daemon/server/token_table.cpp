@@ -13,14 +13,20 @@ constexpr const char* kOwnToken = "(daemon)";  // which can be neither a name no
 
 }  // namespace
 
-TokenTable::TokenTable(const std::filesystem::path& state) : tokens_(read_named_tokens(state)) {
-  const TokenDigest own = digest_of(read_or_make_token(state));
+TokenTable::TokenTable(const Config& config) : tokens_(read_named_tokens(config.state)) {
+  const TokenDigest own =
+      digest_of(config.token_file.empty() ? read_or_make_token(config.state)
+                                          : read_given_token(config.token_file));
   tokens_.push_back({Identity{.id = kOwnToken, .name = kOwnToken, .is_admin = true}, own});
 }
 
-void TokenTable::check(const std::filesystem::path& state) {
-  read_named_tokens(state);
-  if (std::error_code ignored; exists(token_file(state), ignored)) read_token(token_file(state));
+void TokenTable::check(const Config& config) {
+  read_named_tokens(config.state);
+  if (!config.token_file.empty()) {
+    read_given_token(config.token_file);
+  } else if (std::error_code ignored; exists(token_file(config.state), ignored)) {
+    read_token(token_file(config.state));
+  }
 }
 
 std::optional<Identity> TokenTable::identify(const TokenDigest& offered) const {

@@ -1,21 +1,21 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "daemon/server/config.hpp"
 #include "daemon/server/named_tokens.hpp"
 
 namespace headrace::server {
 
-/// The tokens of a state directory as they were when it was read: STATE/token and the named ones.
+/// The daemon's own token and the named ones, as they were when they were read.
 class TokenTable {
  public:
-  /// Makes the folder and STATE/token if they are missing. Throws Failure.
-  explicit TokenTable(const std::filesystem::path& state);
+  /// Makes STATE/token if it is missing, and no token_file takes its place. Throws Failure.
+  explicit TokenTable(const Config& config);
   /// Throws what the constructor would about the files that exist, and makes nothing.
-  static void check(const std::filesystem::path& state);
+  static void check(const Config& config);
 
   /// Takes a time that does not depend on which token matches, or how nearly.
   [[nodiscard]] std::optional<Identity> identify(const TokenDigest& offered) const;
