@@ -282,6 +282,7 @@ def test_a_chunk_that_an_earlier_run_missed_is_still_warned_of(
     second: Client, tmp_path: Path
 ) -> None:
     job = job_in(tmp_path)
+    zarr = pytest.importorskip("zarr")
     zarr.create_array(tmp_path / "x.zarr", data=np.load(tmp_path / "x.npy"), chunks=(1, 24, 32))
     (tmp_path / "x.zarr/c/0/0/0").unlink()
     job["inputs"] = {"x": tmp_path / "x.zarr"}
