@@ -26,6 +26,7 @@ void Meter::complete(Ticket ticket, const TimedSpan& span) {
 void Meter::count_to(double time) {
   if (!first_start_) first_start_ = counted_to_ = time;
   const double seconds = std::max(time - counted_to_, 0.0);
+  timeline_.add(counted_to_, time, running_);
   counted_to_ += seconds;
   const bool overlapping = std::ranges::count_if(running_, [](int n) { return n > 0; }) > 1;
   for (const Stage stage : kStages) {
@@ -68,6 +69,7 @@ void add_sweep(JobUsage& usage, const Meter& meter) {
     const Stage blamed = part.busy_seconds >= kNearlyAsBusy * slowest ? stage : busiest;
     usage.stages[blamed].limiting_seconds += part.limiting_seconds;
   }
+  usage.timeline.add(meter.timeline());
   usage.span_seconds += meter.span_seconds();
   usage.hidden_seconds += serial - meter.span_seconds();
   usage.hideable_seconds += serial - slowest;

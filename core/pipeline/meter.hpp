@@ -13,7 +13,7 @@ namespace headrace {
 /// Seconds on the host's steady clock.
 double now();
 
-/// When one operation ran. Spans are the one source of the report, the metrics and the trace.
+/// When one operation ran. Spans are the one source of reports, metrics, traces and timelines.
 struct TimedSpan {
   Stage stage{};
   double start = 0;
@@ -38,6 +38,7 @@ class Meter {
   void observe(double time, const PerStage<Activity>& activities, std::optional<Stage> limiting);
 
   [[nodiscard]] const PerStage<StageUsage>& stages() const { return stages_; }
+  [[nodiscard]] const BusyBins& timeline() const { return timeline_; }
   /// For how long operations have been in flight, and none has ended.
   [[nodiscard]] double stalled_seconds(double time) const {
     return in_flight_.empty() ? 0 : time - std::max(*in_flight_.begin(), last_end_);
@@ -57,6 +58,7 @@ class Meter {
   void count_to(double time);
 
   PerStage<StageUsage> stages_;
+  BusyBins timeline_;
   std::multiset<double> in_flight_;
   std::priority_queue<Edge, std::vector<Edge>, std::greater<>> edges_;
   PerStage<int> running_{};

@@ -1,20 +1,10 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string_view>
-
 #include "core/base/units.hpp"
+#include "core/pipeline/busy_bins.hpp"
+#include "core/pipeline/stage.hpp"
 
 namespace headrace {
-
-enum Stage : std::uint8_t { kRead, kH2D, kCompute, kD2H, kWrite };
-inline constexpr std::array kStages{kRead, kH2D, kCompute, kD2H, kWrite};
-
-template <class T>
-using PerStage = std::array<T, kStages.size()>;
-
-inline constexpr PerStage<std::string_view> kStageNames{"read", "h2d", "compute", "d2h", "write"};
 
 struct StageUsage {
   Index bytes = 0;
@@ -35,6 +25,7 @@ struct JobUsage {
   double hideable_seconds = 0;  // the five busy times, less the largest
   Index peak_device_bytes = 0;
   Index peak_host_bytes = 0;
+  BusyBins timeline;
 };
 
 /// What all jobs on a device have used since the start, and the memory that they hold now.

@@ -21,7 +21,10 @@ constexpr std::chrono::milliseconds kTimeToStop = 10s;
 }  // namespace
 
 Attempt::Attempt(WorkerPool& pool, Order order, Json& report, Events events)
-    : pool_(&pool), order_(std::move(order)), events_(std::move(events)), tally_(report) {
+    : pool_(&pool),
+      order_(std::move(order)),
+      events_(std::move(events)),
+      tally_(report, order_.timeline) {
   const bool is_suspect = order_.probation > 0s;
   Workplace* const place = is_suspect ? pool.place_for_suspect() : pool.place_for_job();
   if (!place) throw Failure(proto::kind::kInternal, "no worker has room for the job");

@@ -22,6 +22,7 @@ struct Order {
   std::optional<std::string> trace;
   /// For a job that is suspected of killing workers: how long its worker takes no other.
   std::chrono::milliseconds probation{0};
+  proto::Timeline* timeline = nullptr;  // to be filled in, if one is wanted
 };
 
 /// Whatever it is, the work's files stay until they are discarded.

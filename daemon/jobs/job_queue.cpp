@@ -169,6 +169,14 @@ void JobQueue::freshen(store::Listing& listing) const {
   }
 }
 
+std::vector<const LiveJob*> JobQueue::running_jobs(const store::Viewer& viewer) const {
+  std::vector<const LiveJob*> jobs;
+  for (const auto& [serial, job] : started_) {
+    if (job->state == State::running && can_see(viewer, job->ticket)) jobs.push_back(job);
+  }
+  return jobs;
+}
+
 std::size_t JobQueue::running() const {
   return std::ranges::count_if(
       started_, [](const auto& entry) { return entry.second->state == State::running; });

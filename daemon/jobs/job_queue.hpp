@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "daemon/jobs/scheduler.hpp"
 #include "daemon/jobs/verdicts.hpp"
@@ -53,6 +54,8 @@ class JobQueue {
   [[nodiscard]] LiveJob* find(const std::string& id, const store::Viewer& viewer);
   /// Adds the reports that are ahead of the store's.
   void freshen(store::Listing& listing) const;
+  /// Oldest first.
+  [[nodiscard]] std::vector<const LiveJob*> running_jobs(const store::Viewer& viewer) const;
   [[nodiscard]] std::size_t queued() const { return jobs_.size() - running(); }
   [[nodiscard]] std::size_t running() const;
   [[nodiscard]] bool is_sweeping() const { return verdicts_.is_sweeping(); }

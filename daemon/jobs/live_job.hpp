@@ -9,6 +9,7 @@
 
 #include "daemon/jobs/targets.hpp"
 #include "daemon/store/store.hpp"
+#include "proto/timeline.hpp"
 
 namespace headrace::jobs {
 
@@ -30,6 +31,7 @@ struct LiveJob : std::enable_shared_from_this<LiveJob> {
   Targets::Claim claim;
   proto::Json spec;    // the checked job; null while it is only in the database
   proto::Json report;  // null until it has started
+  proto::Timeline timeline;
   proto::State state = proto::State::queued;
   std::uint64_t last_start = 0;  // its place in the order of all starts
   bool is_stored = false;

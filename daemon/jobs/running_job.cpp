@@ -24,7 +24,11 @@ RunningJob::RunningJob(io::EventLoop& loop, store::Store& store, WorkerPool& poo
       job_(&job),
       probation_end_(counted_until_ + probation),
       next_note_(loop.after(kFirstNote, [this] { take_note(); })),
-      attempt_(pool, Order{.work = job.ticket.id, .job = job.spec, .probation = probation},
+      attempt_(pool,
+               Order{.work = job.ticket.id,
+                     .job = job.spec,
+                     .probation = probation,
+                     .timeline = &job.timeline},
                job.report,
                Attempt::Events{
                    .on_progress = std::move(events.on_progress),

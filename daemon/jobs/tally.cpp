@@ -30,7 +30,9 @@ void add(Json& sum, const Json& usage, bool is_peak = false) {
 
 }  // namespace
 
-Tally::Tally(Json& report) : report_(&report) {}
+Tally::Tally(Json& report, proto::Timeline* timeline) : report_(&report), timeline_(timeline) {
+  if (timeline_) *timeline_ = {};
+}
 
 void Tally::adopt_plan(const Json& plan, const Json& job) {
   Json& report = *report_;
@@ -51,7 +53,10 @@ void Tally::adopt_plan(const Json& plan, const Json& job) {
 }
 
 void Tally::record_usage(const Workplace& place, const Json& usage) {
-  shares_[&place].open = usage;
+  Share& own = shares_[&place];
+  own.open = usage;
+  own.open.erase("timeline");
+  if (timeline_) record_strip(own, place, usage.at("timeline"));
   Json sum;
   Json devices = Json::array();
   for (const auto& [where, share] : shares_) {
@@ -68,8 +73,11 @@ void Tally::record_usage(const Workplace& place, const Json& usage) {
 }
 
 void Tally::close_stay(const Workplace& place) {
-  const auto share = shares_.find(&place);
-  if (share != shares_.end()) add(share->second.closed, std::exchange(share->second.open, {}));
+  const auto found = shares_.find(&place);
+  if (found == shares_.end()) return;
+  Share& share = found->second;
+  add(share.closed, std::exchange(share.open, {}));
+  if (share.strip) share.closed_strip = timeline_->strips[*share.strip];
 }
 
 void Tally::warn(const std::string& warning) { (*report_)["warnings"].push_back(warning); }
@@ -88,6 +96,21 @@ void Tally::conclude(const Json& finished) {
     report["outputs"][name]["shape"] = shape;
   }
   if (planned_tiles_ >= 0) report["progress"] = 1.0;
+}
+
+/// Workers are on one host, so they have one clock.
+void Tally::record_strip(Share& share, const Workplace& place, const Json& timeline) {
+  proto::Strip strip = proto::decode_strip(timeline.at(1));
+  if (strip.levels.empty()) return;
+  strip.device = place.worker().device().at("name");
+  std::vector<proto::Strip>& strips = timeline_->strips;
+  const double began = timeline.at(0);
+  timeline_->origin = strips.empty() ? began : std::min(timeline_->origin, began);
+  if (!share.strip) {
+    share.strip = strips.size();
+    strips.emplace_back();
+  }
+  strips[*share.strip] = share.closed_strip ? joined(*share.closed_strip, strip) : std::move(strip);
 }
 
 void Tally::record_tiles(std::int64_t newly_done) {

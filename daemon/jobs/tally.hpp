@@ -4,18 +4,20 @@
 #include <cstdint>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 #include "proto/json.hpp"
+#include "proto/timeline.hpp"
 
 namespace headrace::jobs {
 
 class Workplace;
 
-/// Keeps a job's report up to date with what its workers say during one attempt.
+/// Keeps a job's report, and any timeline, up to date with what its workers say during one attempt.
 class Tally {
  public:
-  explicit Tally(proto::Json& report);
+  explicit Tally(proto::Json& report, proto::Timeline* timeline = nullptr);
 
   void adopt_plan(const proto::Json& plan, const proto::Json& job);
   /// The totals of a worker's present stay.
@@ -31,11 +33,15 @@ class Tally {
   struct Share {
     proto::Json closed;  // the sum of earlier stays
     proto::Json open;
+    std::optional<std::size_t> strip;  // its place in the timeline
+    std::optional<proto::Strip> closed_strip;
   };
 
+  void record_strip(Share& share, const Workplace& place, const proto::Json& timeline);
   void record_tiles(std::int64_t newly_done);
 
   proto::Json* report_;
+  proto::Timeline* timeline_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::int64_t planned_tiles_ = 0;  // negative for an endless job
   std::int64_t resumed_tiles_ = 0;

@@ -41,8 +41,8 @@ void Verdicts::save(const CasePtr& verdict) {
   const LiveJob& job = *verdict->job;
   store_->commit(
       [serial = job.ticket.serial, state = state_after(verdict->ending), text = verdict->text,
-       is_clean = !job.may_have_files](Tables& tables) {
-        tables.conclude(serial, state, text, store::now());
+       timeline = job.timeline, is_clean = !job.may_have_files](Tables& tables) {
+        tables.conclude(serial, state, text, stored_form(timeline), store::now());
         if (is_clean) tables.forget_work(serial);
       },
       [this, verdict](const std::optional<Failure>& failure) {

@@ -55,6 +55,17 @@ struct Unfinished {
   std::string targets;
 };
 
+/// What the status page shows of a job.
+struct Record {
+  static constexpr std::int64_t kLongestJob = 16 << 10;
+
+  double submitted = 0;
+  std::optional<double> ended;
+  std::string report;
+  std::string job;       // empty if it is longer than kLongestJob
+  std::string timeline;  // empty until it has ended
+};
+
 /// Whose jobs can be seen: one owner's, or everyone's.
 using Viewer = std::optional<std::string>;
 

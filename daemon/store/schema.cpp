@@ -50,6 +50,12 @@ constexpr std::array kMigrations{R"(
     targets    TEXT NOT NULL,
     job        TEXT NOT NULL
   ) STRICT;
+)",
+                                 R"(
+  -- Both are set when the job ends, for the status page.
+  ALTER TABLE jobs ADD COLUMN job TEXT;
+  ALTER TABLE jobs ADD COLUMN timeline TEXT;
+  CREATE INDEX jobs_by_owner_and_end ON jobs (owner, ended);
 )"};
 constexpr auto kVersion = std::ssize(kMigrations);
 

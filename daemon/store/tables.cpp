@@ -81,9 +81,12 @@ void Tables::set_tally(Serial serial, const Tally& tally) {
       serial);
 }
 
-void Tables::conclude(Serial serial, proto::State state, const std::string& report, double time) {
-  database_.change("UPDATE jobs SET state = ?, report = ?, ended = ? WHERE serial = ?",
-                   proto::name_of(state), report, time, serial);
+void Tables::conclude(Serial serial, proto::State state, const std::string& report,
+                      const std::string& timeline, double time) {
+  database_.change(
+      "UPDATE jobs SET state = ?, report = ?, timeline = ?, ended = ?, job = (SELECT job FROM work"
+      " WHERE work.serial = jobs.serial AND length(work.job) <= ?) WHERE serial = ?",
+      proto::name_of(state), report, timeline, time, Record::kLongestJob, serial);
 }
 
 void Tables::forget_work(Serial serial) {

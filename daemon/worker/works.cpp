@@ -6,6 +6,7 @@
 
 #include "daemon/worker/encode.hpp"
 #include "proto/rpc.hpp"
+#include "proto/timeline.hpp"
 
 namespace headrace::worker {
 namespace {
@@ -17,6 +18,28 @@ void complain_if_it_fails(const std::function<void()>& action) {
   } catch (const std::exception& error) {
     std::fprintf(stderr, "headrace-worker: %s\n", error.what());
   }
+}
+
+proto::Strip strip_of(BusyBins timeline) {
+  constexpr double kBriefSeconds = 0.1;
+  constexpr Index kBinsIfBrief = 64;  // such jobs come by the thousand, and each is stored
+  if (timeline.width() * std::ssize(timeline.bins()) < kBriefSeconds) {
+    timeline.limit_to(kBinsIfBrief);
+  }
+  proto::Strip strip{.start = timeline.start(), .step = timeline.width()};
+  for (const PerStage<double>& bin : timeline.bins()) {
+    for (const double seconds : bin) strip.append(seconds / strip.step);
+  }
+  return strip;
+}
+
+proto::Json usage_of(const Prepared& prepared) {
+  JobUsage usage = prepared.work->usage();
+  proto::Json encoded = encode(usage);
+  encoded["timeline"] =
+      proto::Json::array({std::chrono::duration<double>(prepared.began.time_since_epoch()).count(),
+                          proto::encode_strip(strip_of(std::move(usage.timeline)))});
+  return encoded;
 }
 
 }  // namespace
@@ -139,7 +162,7 @@ void Works::send_usage(Entries::const_iterator first, Entries::const_iterator la
   if (with_device) usage["device"] = encode(engine_->usage());
   for (; first != last; ++first) {
     const auto& [id, entry] = *first;
-    if (entry.prepared.work) usage["works"][id] = encode(entry.prepared.work->usage());
+    if (entry.prepared.work) usage["works"][id] = usage_of(entry.prepared);
   }
   parent_->send(proto::request_line({std::nullopt, "usage", std::move(usage)}));
 }
