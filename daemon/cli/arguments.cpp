@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/program.hpp"
 #include "daemon/server/config.hpp"
 #include "proto/defaults.hpp"
 #include "proto/failure.hpp"
@@ -188,6 +189,7 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .setting("--http", "HOST:PORT",
                fmt::format("For health and metrics [{}]", proto::kDefaultHttp))
       .folders("--root", &Arguments::roots, "A folder that jobs may use; repeatable [.]")
+      .setting("--token-file", "FILE", "Holds the administrator's token [made in the state]")
       .setting("--tls-certificate", "FILE", "Serve TLS with this chain, in PEM")
       .setting("--tls-key", "FILE", "The certificate's private key, in PEM")
       .allow_plaintext()
@@ -205,6 +207,9 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
   command("wait", wait, "Wait for a job to end, and print its report").id().client().reconnect();
   command("cancel", cancel, "Cancel a job").id().client();
   command("list", list, "List the daemon's jobs, oldest first").client();
+  command("health", health, "Exit with 0 if the daemon can run jobs, or else 1; needs no token")
+      .option("--config", "FILE", &Arguments::config, "The daemon's settings, for its HTTP port")
+      .setting("--http", "HOST:PORT", fmt::format("That port [{}]", proto::kDefaultHttp));
   describe_token_commands(program, arguments);
 }
 
@@ -246,12 +251,18 @@ Failure usage_failure(const CLI::App& program, const CLI::ParseError& error) {
 
 }  // namespace
 
-std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
-  Arguments arguments;
-  CLI::App program("Streams arrays larger than GPU memory through NumPy expressions.", "headrace");
+void describe_program(CLI::App& program, Arguments& arguments) {
+  program.name("headrace");
+  program.description("Streams arrays larger than GPU memory through NumPy expressions.");
   program.set_version_flag("--version", fmt::format("headrace {}", proto::kVersion));
   program.require_subcommand(1);
   describe_commands(program, arguments);
+}
+
+std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
+  Arguments arguments;
+  CLI::App program;
+  describe_program(program, arguments);
 
   const bool evaluates = !words.empty() && words.front() == "eval";
   if (evaluates) shield_expression(*program.get_subcommand("eval"), words);

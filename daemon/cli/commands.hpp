@@ -18,6 +18,7 @@ Exit status(const Arguments& arguments);
 Exit wait(const Arguments& arguments);
 Exit cancel(const Arguments& arguments);
 Exit list(const Arguments& arguments);
+Exit health(const Arguments& arguments);
 
 // On a state directory, whether or not a daemon runs.
 Exit add_token(const Arguments& arguments);

@@ -8,6 +8,7 @@
 
 #include "daemon/cli/batch.hpp"
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/environment.hpp"
 #include "daemon/cli/job_source.hpp"
 #include "daemon/cli/local_workers.hpp"
 #include "daemon/cli/print.hpp"
@@ -39,14 +40,17 @@ int copy_of_standard_output() {
   return ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, jobs::WorkerProcess::kStandardOutput + 1);
 }
 
-/// Flags override the job's options. The worker serves this job alone, so its pools are sized for
-/// it.
+/// Flags override the job's options, and those the variables. The worker serves this job alone, so
+/// its pools are sized for it.
 Json settings_for(Json& job, const Arguments& arguments) {
-  Json settings = checked_flags(arguments, proto::engine_keys(fs::current_path()));
+  const rules::Keys keys = proto::engine_keys(fs::current_path());
+  const Json flags = checked_flags(arguments, keys);
+  Json settings = checked_variables(keys);
+  settings.update(flags);
   if (const int copy = copy_of_standard_output(); copy >= 0) settings["standard_output"] = copy;
   Json& options = job["options"];
   for (const rules::Key& key : proto::tuning_keys()) {
-    if (settings.contains(key.name)) options.erase(key.name);
+    if (flags.contains(key.name)) options.erase(key.name);
     if (options.contains(key.name)) settings[key.name] = options[key.name];
   }
   return settings;
