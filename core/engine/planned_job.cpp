@@ -18,7 +18,7 @@ void add_sweep(PassSummary& summary, const Sweep& sweep, const std::vector<JobOu
   for (const Task& task : sweep.tasks) {
     for (const Stored& destination : sweep.tiles[task.result].destinations) {
       if (destination.kind != Stored::Kind::output) {
-        summary.results.push_back(task.op ? task.op->signature().name + "()" : "reshape()");
+        summary.results.push_back(task.op ? task.op->signature().name + "()" : "a temporary");
       } else if (destination.number < outputs.size()) {
         summary.results.push_back(outputs[destination.number].name);
       }

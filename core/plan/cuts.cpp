@@ -1,5 +1,7 @@
 #include "core/plan/cuts.hpp"
 
+#include "core/graph/streams.hpp"
+
 namespace headrace {
 namespace {
 
@@ -7,14 +9,12 @@ bool is_given(const Node* node) {
   return node->as<Source>() != nullptr || node->as<Literal>() != nullptr;
 }
 
-/// Whether the planner may choose between fusing the node and reading it from a temporary.
 bool is_reshape(const Node* node) {
   return node->as<Restored>() != nullptr && node->shape != node->inputs[0]->shape;
 }
 
-}  // namespace
-
-std::vector<const Node*> cut_candidates(const std::vector<Root>& outputs) {
+/// The inputs of all that the outputs need, and the reshapes among the outputs.
+NodeSet consumed_nodes(const std::vector<Root>& outputs) {
   NodeSet consumed;
   std::vector<const Node*> todo;
   todo.reserve(outputs.size());
@@ -27,10 +27,28 @@ std::vector<const Node*> cut_candidates(const std::vector<Root>& outputs) {
       if (consumed.insert(input).second) todo.push_back(input);
     }
   }
+  return consumed;
+}
+
+}  // namespace
+
+std::vector<const Node*> cut_candidates(const std::vector<Root>& outputs) {
+  NodeSet consumed = consumed_nodes(outputs);
   std::erase_if(consumed, [](const Node* node) {
     return node->as<Application>() == nullptr && !is_reshape(node);
   });
   return {consumed.begin(), consumed.end()};
+}
+
+std::vector<const Node*> crops_of(const std::vector<Root>& outputs) {
+  NodeSet crops = consumed_nodes(outputs);
+  std::erase_if(crops, [](const Node* node) {
+    if (node->as<View>() == nullptr) return true;
+    const Node* whole = node->inputs[0];
+    return whole->as<Application>() == nullptr || volume(node->shape) >= volume(whole->shape) ||
+           reads_stream(node);
+  });
+  return {crops.begin(), crops.end()};
 }
 
 NodeSet leaves_of(const Node* root, const NodeSet& cuts) {

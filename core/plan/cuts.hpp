@@ -16,6 +16,9 @@ using NodeSet = std::set<const Node*, ById>;
 /// The nodes that may be either fused with their consumers or cut: stored by an earlier sweep.
 std::vector<const Node*> cut_candidates(const std::vector<Root>& outputs);
 
+/// The views that keep a part of an operator's result, which may be stored in its place.
+std::vector<const Node*> crops_of(const std::vector<Root>& outputs);
+
 /// The nodes under `root` at which its sweep stops and reads storage.
 NodeSet leaves_of(const Node* root, const NodeSet& cuts);
 

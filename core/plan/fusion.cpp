@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <set>
 #include <span>
 
@@ -65,7 +66,7 @@ struct Outline {
 class Fusion {
  public:
   Fusion(const std::vector<Root>& outputs, const Limits& limits)
-      : limits_(&limits), candidates_(cut_candidates(outputs)) {
+      : limits_(&limits), candidates_(cut_candidates(outputs)), crops_(crops_of(outputs)) {
     for (const auto& [node, destinations] : outputs) {
       auto& all = outputs_[node];
       all.insert(all.end(), destinations.begin(), destinations.end());
@@ -94,6 +95,13 @@ class Fusion {
       }
       consider(std::move(toggled));
       rest = rest.subspan(count);
+    }
+    // Of a result that is stored, as of a padded transform, only the part that is used need be.
+    for (const Node* crop : crops_ | std::views::take(kMostTrials)) {
+      NodeSet cropped = cuts;
+      if (is_spent() || cropped.erase(crop->inputs[0]) == 0) continue;
+      cropped.insert(crop);
+      consider(std::move(cropped));
     }
     return best;
   }
@@ -270,6 +278,7 @@ class Fusion {
 
   const Limits* limits_;
   std::vector<const Node*> candidates_;
+  std::vector<const Node*> crops_;
   std::map<const Node*, std::vector<Stored>, ById> outputs_;
   std::map<std::vector<const Node*>, std::shared_ptr<const Sweep>> sweeps_;
   std::map<const Sweep*, std::pair<std::vector<Root>, StoredNodes>> origins_;

@@ -170,7 +170,7 @@ class Lowering {
   }
 
   TileUse use_of(const Node* node, const Region& region) {
-    const auto* view = node->as<View>();
+    const auto* view = stored_->contains(node) ? nullptr : node->as<View>();
     const Node* viewed = view != nullptr ? node->inputs[0] : node;
     const AxisMap map = view != nullptr ? view->map : identity_map(node->rank());
     const Region needed = viewed_region(region, map);

@@ -55,6 +55,16 @@ def test_slices_of_slices_may_be_repeated(client, tmp_path, step, levels):
     np.testing.assert_array_equal(found[f"n{levels}"], n)
 
 
+@pytest.mark.parametrize("part", ["[:, :512]", "[:, 700:188:-1].T", "[::2, 3:515]"])
+def test_only_the_part_of_a_result_that_is_used_is_stored(client, tmp_path, part):
+    x = np.random.default_rng(0).random((600, 512), np.float32)
+    crop = f"np.fft.irfft(np.fft.rfft(x, 16384)){part}"
+    report, found = run(client, tmp_path, x, {"c": crop, "y": "(c - c.mean()) / c.std()"}, "y")
+    c = eval(crop)
+    np.testing.assert_allclose(found["y"], (c - c.mean()) / c.std(), atol=1e-4)
+    assert 2 <= report["stages"]["write"]["bytes"] / c.nbytes < 2.5  # the part, and then y
+
+
 def test_a_variance_that_overflows_is_infinite(client, tmp_path):
     x = np.tile([1e200, -1e200, 3], 5000)
     _, found = run(client, tmp_path, x, {"a": "x.var()", "b": "(x * inf).var()"}, "ab")
