@@ -95,8 +95,9 @@ void Tables::forget_work(Serial serial) {
 
 std::int64_t Tables::prune(double time, int most) {
   return database_.change(
-      "DELETE FROM jobs WHERE serial IN (SELECT serial FROM jobs WHERE ended < ? LIMIT ?)", time,
-      most);
+      "DELETE FROM jobs WHERE serial IN (SELECT serial FROM jobs WHERE ended < ?"
+      " AND serial NOT IN (SELECT serial FROM work) LIMIT ?)",
+      time, most);
 }
 
 Serial Tables::last_serial() { return database_.integer("SELECT max(serial) FROM jobs"); }

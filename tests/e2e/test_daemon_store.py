@@ -4,6 +4,7 @@ import os
 import resource
 import sqlite3
 import stat
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -188,6 +189,28 @@ def test_temporaries_of_an_ended_job_go_at_the_next_start(tmp_path: Path, files:
             database.execute("UPDATE jobs SET state = 'cancelled', ended = submitted")
         daemon.restart()
         eventually(lambda: listing(files) == {"v.npy"})
+
+
+def test_history_keeps_a_job_until_its_temporaries_are_gone(tmp_path: Path, files: Path) -> None:
+    with Daemon(tmp_path, config={"history": "100ms"}) as daemon:
+        with daemon.connect() as client:
+            stuck = start(client, endless_job(files))
+        daemon.stop()
+        journal = files / f".headrace-{stuck}.journal"
+        sound = journal.read_text()
+        later = "headrace-journal 2"  # which can be neither resumed nor removed
+        journal.write_text(f"{zlib.crc32(later.encode()):08x} {later}\n")
+        daemon.restart()
+        with daemon.connect() as client:
+            eventually(lambda: "may be left" in str(client.call("status", id=stuck)["warnings"]))
+            other = client.call("submit", job=doubling_job(files))["id"]
+            eventually(lambda: other not in states(client))
+            assert states(client) == {stuck: "failed"}
+        journal.write_text(sound)
+        daemon.restart()
+        with daemon.connect() as client:
+            eventually(lambda: not states(client))
+    assert listing(files) == {"v.npy", "x.npy", "y.npy"}
 
 
 def test_history_ends_with_its_keys_and_spares_live_jobs(tmp_path: Path, files: Path) -> None:
