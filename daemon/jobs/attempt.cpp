@@ -217,7 +217,7 @@ void Attempt::wind_up(Outcome outcome) {
     if (hand.step == Step::none || hand.step == Step::release) continue;
     hand.tenancy.call("cancel", Json::object(), [](const Answer&) {});
     // Nothing cuts short a compiler, or a disk that is being synchronised.
-    const bool may_be_slow = hand.step == Step::prepare || hand.step == Step::publish;
+    const bool may_be_slow = hand.step != Step::run;
     const auto& timeout = pool_->limits_.worker_timeout;
     if (may_be_slow && !timeout) continue;
     const auto [shorter, longer] = std::minmax({timeout.value_or(kTimeToStop), kTimeToStop});

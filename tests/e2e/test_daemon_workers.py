@@ -116,6 +116,21 @@ def test_a_cancel_that_is_ignored_replaces_the_worker(
         assert "did not stop when asked" in daemon.log_text
 
 
+def test_a_cancel_waits_for_the_sync_between_two_passes(
+    tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    job = {**doubling_job(files), "compute": {"y": "x - x.mean()", "peak": "y.max()"}}
+    job["options"] = {"chunk": "64KiB"}
+    daemon = Daemon(tmp_path, config={"worker_timeout": 4}, programs=wayward)
+    with daemon, daemon.connect() as client:
+        job_id = client.call("submit", job=asking("slow_finish", job))["id"]
+        eventually(lambda: calls(wayward, "finish"))
+        report = client.call("cancel", id=job_id)
+        assert report["state"] == "cancelled"
+        assert report["passes"] > 1
+        assert "did not stop when asked" not in daemon.log_text
+
+
 def test_a_job_that_crashes_its_check_is_refused_and_others_are_not(
     tmp_path: Path, files: Path, wayward: Path
 ) -> None:

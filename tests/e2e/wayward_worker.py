@@ -1,7 +1,7 @@
 """Stands between `headrace` and a real worker, records the calls, and misbehaves as a job asks.
 
-A job asks by giving a result one of these names: `crash_at_plan`, `poison`, `stall` or
-`ignore_cancel`. The real worker is `real-worker`, in the folder of this program.
+A job asks by giving a result one of these names: `crash_at_plan`, `poison`, `stall`,
+`ignore_cancel` or `slow_finish`. The real worker is `real-worker`, in the folder of this program.
 """
 
 import json
@@ -24,6 +24,7 @@ class Relay:
             self.process = subprocess.Popen(arguments, pass_fds=[theirs.fileno()])
         self.names: dict[str, list[str]] = {}  # of each work's results
         self.poisoned: set[int] = set()  # calls
+        self.held_back = b""
 
     def pass_calls(self) -> None:
         for line in self.parent.makefile("rb"):
@@ -38,7 +39,11 @@ class Relay:
                 os.kill(os.getpid(), signal.SIGKILL)
             if method == "run" and "poison" in names:
                 self.poisoned.add(call["id"])
-            if method != "cancel" or "ignore_cancel" not in names:
+            if method == "cancel" and self.held_back:
+                threading.Timer(6, self.worker.sendall, [self.held_back]).start()
+            if method == "finish" and "slow_finish" in names:
+                self.held_back = line
+            elif method != "cancel" or "ignore_cancel" not in names:
                 self.worker.sendall(line)
         self.worker.shutdown(socket.SHUT_WR)
 
