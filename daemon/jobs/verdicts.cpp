@@ -48,7 +48,8 @@ void Verdicts::save(const CasePtr& verdict) {
       [this, verdict](const std::optional<Failure>& failure) {
         verdict->is_saved = !failure;
         // What a failed job wrote may be what fills the disk, and holds nothing worth keeping.
-        if (verdict->job->may_have_files && (verdict->is_saved || verdict->ending)) {
+        const bool may_discard = verdict->is_saved || verdict->ending;
+        if (may_discard && verdict->job->may_have_files && !verdict->leaves_files) {
           discard(verdict);
         } else {
           verdict->is_saved ? settle(*verdict) : save_later(verdict);
@@ -109,9 +110,8 @@ void Verdicts::on_discarded(const CasePtr& verdict, const std::optional<Failure>
     verdict->report["warnings"].push_back(
         "temporary files may be left until the daemon next starts: " + failure->message);
     verdict->text = proto::to_text(verdict->report);
-    store_->commit(
-        [serial, text = verdict->text](Tables& tables) { tables.set_report(serial, text); },
-        [this, verdict](const std::optional<Failure>&) { settle(*verdict); });
+    verdict->leaves_files = true;
+    save(verdict);
     return;
   }
   settle(*verdict);

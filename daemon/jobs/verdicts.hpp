@@ -39,6 +39,7 @@ class Verdicts {
   struct Case : Verdict {
     bool is_saved = false;
     bool is_old = false;
+    bool leaves_files = false;  // for the next daemon, as its report now says
   };
   using CasePtr = std::shared_ptr<Case>;
 
