@@ -20,6 +20,8 @@ using namespace std::chrono_literals;
 constexpr double kReconnectSeconds = 60;
 constexpr std::chrono::milliseconds kHelloTime = 30s;  // to connect, shake hands and be greeted
 constexpr std::chrono::milliseconds kBetweenTries = 250ms;
+/// For a daemon that a script has started on the line before, and that does not listen yet.
+constexpr std::chrono::milliseconds kStartTime = 1s;
 /// A call that was open for so long had found the daemon well, so its loss is a new one.
 constexpr std::chrono::milliseconds kSettled = 1s;
 
@@ -66,7 +68,14 @@ Remote::Remote(const Arguments& arguments)
       tls_(tls_for(arguments)),
       reconnect_time_(reconnect_seconds(arguments)),
       signals_(loop_.on_signals({SIGINT}, [this] { interrupted_ = true; })) {
-  connect();
+  for (const auto began = Clock::now();; pause()) {
+    try {
+      connect();
+      return;
+    } catch (const Failure& failure) {
+      if (failure.kind != kind::kUnavailable || link_ || Clock::now() - began > kStartTime) throw;
+    }
+  }
 }
 
 Json Remote::call(const char* method, Json params) {
@@ -80,6 +89,11 @@ Json Remote::insist(const char* method, const Json& params) {
 Json Remote::watch(const std::string& id) {
   // A daemon that is stopping may say so before it hangs up.
   return persist("watch", {{"id", id}}, [] { return true; });
+}
+
+void Remote::pause() {
+  const Alarm alarm(loop_, kBetweenTries);
+  loop_.run_until([&] { return alarm.has_rung() || interrupted_; });
 }
 
 void Remote::connect() {
@@ -133,8 +147,7 @@ Json Remote::persist(const char* method, const Json& params, const Condition& ma
 
 void Remote::reconnect(Failure cause, Clock::time_point lost) {
   while (Clock::now() - lost < reconnect_time_) {
-    const Alarm pause(loop_, kBetweenTries);
-    loop_.run_until([&] { return pause.has_rung() || interrupted_; });
+    pause();
     try {
       connect();
       print_note("reconnected");

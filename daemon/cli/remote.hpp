@@ -28,6 +28,7 @@ class Remote {
   using Clock = std::chrono::steady_clock;
   using Condition = std::function<bool()>;
 
+  void pause();
   void connect();
   proto::Json ask(const char* method, proto::Json params, const Condition& is_late);
   /// Why there is no answer.
