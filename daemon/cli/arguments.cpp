@@ -66,6 +66,10 @@ class Command {
   Command& trace() {
     return option("--trace", "FILE", &Arguments::trace, "Write a timeline that Perfetto opens");
   }
+  Command& timeline() {
+    return option("--timeline", "FILE", &Arguments::timeline,
+                  "Save a picture of the five stages, as FILE.svg");
+  }
   Command& bindings() {
     app_->add_option("INPUTS", to_->bindings, "The array files that the expression uses")
         ->type_name("NAME=PATH");
@@ -177,8 +181,9 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .option("-o", "PATH", &Arguments::output, "Write the result there, and do not print it")
       .overwrite()
       .trace()
+      .timeline()
       .engine();
-  command("run", run, "Run a job, without a daemon").job().batch().trace().engine();
+  command("run", run, "Run a job, without a daemon").job().batch().trace().timeline().engine();
   command("plan", plan, "Check a job and show how it would run").job().batch().engine();
   command("info", info, "Describe an array, or list those in a container")
       .subject("PATH", "A file, PATH::NAME, a glob in quotes, or a job's mapping for an input");
@@ -187,7 +192,7 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .flag("--check", &Arguments::check, "Check the settings, and start nothing")
       .setting("--listen", "HOST:PORT", fmt::format("For clients [{}]", proto::kDefaultListen))
       .setting("--http", "HOST:PORT",
-               fmt::format("For health and metrics [{}]", proto::kDefaultHttp))
+               fmt::format("For health, metrics and the status page [{}]", proto::kDefaultHttp))
       .folders("--root", &Arguments::roots, "A folder that jobs may use; repeatable [.]")
       .setting("--token-file", "FILE", "Holds the administrator's token [made in the state]")
       .setting("--tls-certificate", "FILE", "Serve TLS with this chain, in PEM")
@@ -201,10 +206,15 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .job()
       .batch()
       .flag("--wait", &Arguments::wait, "Wait for the job to end, and print its report")
+      .timeline()
       .client()
       .reconnect();
-  command("status", status, "Print a job's report").id().client();
-  command("wait", wait, "Wait for a job to end, and print its report").id().client().reconnect();
+  command("status", status, "Print a job's report").id().timeline().client();
+  command("wait", wait, "Wait for a job to end, and print its report")
+      .id()
+      .timeline()
+      .client()
+      .reconnect();
   command("cancel", cancel, "Cancel a job").id().client();
   command("list", list, "List the daemon's jobs, oldest first").client();
   command("health", health, "Exit with 0 if the daemon can run jobs, or else 1; needs no token")

@@ -24,6 +24,7 @@ struct Arguments {
 
   std::optional<std::string> output;
   std::optional<std::string> trace;
+  std::optional<std::string> timeline;
   std::optional<std::string> config;
   /// Flags that stand for a key of the configuration, by that key, unchecked.
   std::map<std::string, std::string> settings;

@@ -6,6 +6,7 @@
 #include "daemon/cli/print.hpp"
 #include "daemon/cli/remote.hpp"
 #include "daemon/cli/render.hpp"
+#include "daemon/cli/timeline_file.hpp"
 #include "daemon/jobs/random.hpp"
 
 namespace headrace::cli {
@@ -22,11 +23,19 @@ void print_report(const Json& report, const Arguments& arguments) {
   arguments.json ? print_json(report) : print(render_values(report) + render_summary(report));
 }
 
+Exit fetch_timeline(Remote& daemon, const std::string& id, const Arguments& arguments, Exit exit) {
+  const auto fetch = [&] {
+    return daemon.insist("timeline", {{"id", id}}).at("svg").get<std::string>();
+  };
+  return save_timeline(arguments, fetch, exit);
+}
+
 Exit follow(Remote& daemon, const std::string& id, const Arguments& arguments) {
   try {
     const Json report = daemon.watch(id);
     print_report(report, arguments);
-    return report.at("state") == "succeeded" ? Exit::done : Exit::failed;
+    return fetch_timeline(daemon, id, arguments,
+                          report.at("state") == "succeeded" ? Exit::done : Exit::failed);
   } catch (Failure& failure) {
     if (failure.kind == proto::kind::kCancelled) {
       failure.message += fmt::format("; the job goes on, unless you run 'headrace cancel {}'", id);
@@ -85,6 +94,11 @@ Exit submit_each(const JobSource& source, const Arguments& arguments) {
 }  // namespace
 
 Exit submit(const Arguments& arguments) {
+  if (arguments.timeline && !arguments.wait) {
+    throw Failure(proto::kind::kInvalid,
+                  "--timeline needs --wait; or give it to 'headrace status' later");
+  }
+  check_timeline_file(arguments);
   const JobSource source = job_from_file(arguments);
   if (!arguments.each.empty()) return submit_each(source, arguments);
   Remote daemon(arguments);
@@ -103,11 +117,14 @@ Exit submit(const Arguments& arguments) {
 }
 
 Exit status(const Arguments& arguments) {
-  print_report(Remote(arguments).call("status", {{"id", arguments.subject}}), arguments);
-  return Exit::done;
+  check_timeline_file(arguments);
+  Remote daemon(arguments);
+  print_report(daemon.call("status", {{"id", arguments.subject}}), arguments);
+  return fetch_timeline(daemon, arguments.subject, arguments, Exit::done);
 }
 
 Exit wait(const Arguments& arguments) {
+  check_timeline_file(arguments);
   Remote daemon(arguments);
   return follow(daemon, arguments.subject, arguments);
 }

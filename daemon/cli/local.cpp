@@ -13,7 +13,9 @@
 #include "daemon/cli/local_workers.hpp"
 #include "daemon/cli/print.hpp"
 #include "daemon/cli/render.hpp"
+#include "daemon/cli/timeline_file.hpp"
 #include "daemon/cli/work_id.hpp"
+#include "daemon/status/picture.hpp"
 #include "proto/job.hpp"
 #include "proto/settings.hpp"
 
@@ -116,7 +118,9 @@ Exit run_locally(JobSource source, const Arguments& arguments, void (*print_succ
   hand_over_streams(source.job, arguments);
   std::optional<LocalWorkers> workers(std::in_place, settings);
   if (skips(source.job, arguments, planner_on(*workers))) return Exit::done;
-  LocalResult result = workers->run({work_id_of(source.job), source.job, trace});
+  proto::Timeline timeline;
+  LocalResult result = workers->run(
+      {.work = work_id_of(source.job), .job = source.job, .trace = trace, .timeline = &timeline});
   workers.reset();  // so that the trace and the pipes are closed when the report appears
 
   Json& report = result.report;
@@ -131,7 +135,9 @@ Exit run_locally(JobSource source, const Arguments& arguments, void (*print_succ
   } else if (!result.failure) {
     print_success(report);
   }
-  return exit_of(result);
+  if (!result.began) return exit_of(result);
+  const auto draw = [&] { return status::draw_timeline(report, timeline).text(); };
+  return save_timeline(arguments, draw, exit_of(result));
 }
 
 void print_report(const Json& report) { print(render_values(report) + render_summary(report)); }
@@ -145,12 +151,14 @@ void print_result(const Json& report) {
 }  // namespace
 
 Exit eval(const Arguments& arguments) {
+  check_timeline_file(arguments);
   const bool prints = arguments.output.value_or(proto::kInReport) == proto::kInReport;
   return run_locally(job_from_expression(arguments), arguments,
                      prints ? print_result : print_report);
 }
 
 Exit run(const Arguments& arguments) {
+  check_timeline_file(arguments);
   if (!arguments.each.empty()) return run_each(job_from_file(arguments), arguments);
   return run_locally(job_from_file(arguments), arguments, print_report);
 }

@@ -9,9 +9,11 @@
 
 #include "daemon/server/checks.hpp"
 #include "daemon/server/http.hpp"
+#include "daemon/server/methods.hpp"
 #include "daemon/server/service.hpp"
 #include "daemon/server/service_manager.hpp"
 #include "daemon/server/sessions.hpp"
+#include "daemon/server/status_site.hpp"
 #include "proto/defaults.hpp"
 
 namespace headrace::server {
@@ -63,11 +65,11 @@ class Daemon {
         service_(loop, printing_to_log(config), [this](const Event& event) { log_.write(event); }),
         policy_{config, std::move(tls), TokenTable(config)},
         sessions_({&loop, &log_, &service_.methods(), &policy_}, descriptors_.sessions),
-        pages_(
-            loop, [this](std::string_view path) { return page(path); }, descriptors_.http),
+        site_(service_.methods().views(), policy_, log_),
+        pages_(loop, std::bind_front(&Daemon::answer, this), descriptors_.http),
         rpc_(io::listen(loop, endpoints.listen, std::bind_front(&Sessions::accept, &sessions_))),
-        http_(io::listen(loop, endpoints.http, [this](io::Descriptor socket, const auto& /*peer*/) {
-          pages_.accept(std::move(socket));
+        http_(io::listen(loop, endpoints.http, [this](io::Descriptor socket, std::string peer) {
+          pages_.accept(std::move(socket), std::move(peer), policy_.tls);
         })) {
     for (const Json& root : config.settings.at("roots")) {
       log_.info("jobs may use files under " + root.get<std::string>());
@@ -157,12 +159,16 @@ class Daemon {
                        reload_fault_.empty() ? "" : "; the last reload failed: " + reload_fault_);
   }
 
-  [[nodiscard]] Page page(std::string_view path) const {
-    if (path == "/metrics")
-      return {200, service_.metrics_text(), "text/plain; version=0.0.4; charset=utf-8"};
-    if (path == "/healthz") return {200, "ok\n"};
-    if (path != "/readyz") return {404, "there are /healthz, /readyz and /metrics\n"};
-    return service_.ready() && !stopping_ ? Page{200, "ready\n"} : Page{503, "not ready\n"};
+  void answer(const PageRequest& request, const PageReply& reply) const {
+    if (request.path == "/metrics") {
+      reply({200, service_.metrics_text(), "text/plain; version=0.0.4; charset=utf-8"});
+    } else if (request.path == "/healthz") {
+      reply({200, "ok\n"});
+    } else if (request.path == "/readyz") {
+      reply(service_.ready() && !stopping_ ? Page{200, "ready\n"} : Page{503, "not ready\n"});
+    } else {
+      site_.answer(request, reply);
+    }
   }
 
   io::EventLoop* loop_;
@@ -178,6 +184,7 @@ class Daemon {
   Service service_;
   Policy policy_;
   Sessions sessions_;
+  StatusSite site_;
   HttpServer pages_;
   io::Listener rpc_;
   io::Listener http_;

@@ -4,13 +4,22 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "daemon/io/descriptor.hpp"
 #include "daemon/io/event_loop.hpp"
+#include "daemon/io/tls.hpp"
 
 namespace headrace::server {
+
+struct PageRequest {
+  std::string path;
+  std::string query;
+  std::optional<std::string> token;  // from "Authorization: Bearer"
+  std::string peer;
+  bool is_encrypted = false;
+};
 
 struct Page {
   unsigned status = 200;
@@ -18,7 +27,9 @@ struct Page {
   std::string content_type = "text/plain; charset=utf-8";
 };
 
-using PageSource = std::function<Page(std::string_view path)>;
+/// To be called once, now or later.
+using PageReply = std::function<void(Page)>;
+using PageSource = std::function<void(const PageRequest&, const PageReply&)>;
 
 /// Answers one GET or HEAD on each connection, and closes it.
 class HttpServer {
@@ -26,10 +37,11 @@ class HttpServer {
   /// When its `places` are taken, the oldest connection makes way for the newest.
   HttpServer(io::EventLoop& loop, PageSource pages, std::size_t places);
 
-  void accept(io::Descriptor socket);
+  /// With `tls`, the peer may speak that or plain HTTP, as it likes.
+  void accept(io::Descriptor socket, std::string peer, std::optional<io::Tls> tls);
 
  private:
-  struct Exchange;
+  class Exchange;
 
   io::EventLoop* loop_;
   std::shared_ptr<const PageSource> pages_;

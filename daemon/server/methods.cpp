@@ -5,6 +5,7 @@
 
 #include "daemon/server/submissions.hpp"
 #include "daemon/server/waiters.hpp"
+#include "daemon/status/picture.hpp"
 #include "proto/job.hpp"
 #include "proto/text.hpp"
 
@@ -34,10 +35,6 @@ Json submission_key(const Json& value) {
   return key;
 }
 
-store::Viewer viewer_of(const Identity& identity) {
-  return identity.is_admin ? store::Viewer() : identity.id;
-}
-
 Json job_within_roots(const Json& job, const Identity& identity) {
   Json checked = proto::checked_job(job);
   if (!identity.access.is_null()) checked["access"] = identity.access;
@@ -61,7 +58,12 @@ Store::Reply answering(const Call& call, std::string id) {
 
 Methods::Methods(Store& store, jobs::WorkerPool& pool, jobs::JobQueue& queue,
                  Submissions& submissions, Waiters& waiters)
-    : store_(&store), pool_(&pool), queue_(&queue), submissions_(&submissions), waiters_(&waiters) {
+    : store_(&store),
+      pool_(&pool),
+      queue_(&queue),
+      submissions_(&submissions),
+      waiters_(&waiters),
+      views_(store, queue) {
   // The job is checked apart, so that the place of a fault is the same as in a file.
   const rules::Key job{"job", rules::anything, rules::kRequired};
   const rules::Rule id = rules::record({{"id", rules::text, rules::kRequired}});
@@ -75,6 +77,7 @@ Methods::Methods(Store& store, jobs::WorkerPool& pool, jobs::JobQueue& queue,
               {"wait", {&Methods::wait, id}},
               {"watch", {&Methods::watch, id}},
               {"cancel", {&Methods::cancel, id}},
+              {"timeline", {&Methods::timeline, id}},
               {"list", {&Methods::list, page}}};
 }
 
@@ -143,6 +146,14 @@ void Methods::list(const Asked& asked) {
   store_->scan(
       [listing = std::move(listing)](store::Tables& tables) { return tables.list(listing); },
       std::move(reply));
+}
+
+void Methods::timeline(const Asked& asked) {
+  const std::string id = asked.params["id"];
+  const auto draw = [](const status::JobView& job) {
+    return proto::to_text({{"svg", status::draw_timeline(job.report, job.timeline).text()}});
+  };
+  views_.show_job(viewer_of(*asked.identity), id, draw, answering(asked.call, id));
 }
 
 LiveJob* Methods::live_job(const Asked& asked) {

@@ -5,6 +5,7 @@
 
 #include "daemon/server/call.hpp"
 #include "daemon/server/identity.hpp"
+#include "daemon/server/views.hpp"
 #include "proto/rules.hpp"
 
 namespace headrace::store {
@@ -30,6 +31,7 @@ class Methods {
 
   /// Answers `call`, now or later, or throws the Failure to answer it with.
   void dispatch(const proto::Request& request, const Identity& identity, const Call& call);
+  [[nodiscard]] const Views& views() const { return views_; }
 
  private:
   struct Asked {
@@ -49,6 +51,7 @@ class Methods {
   void watch(const Asked& asked);
   void cancel(const Asked& asked);
   void list(const Asked& asked);
+  void timeline(const Asked& asked);
   /// The job, if it has not ended. Otherwise the call is answered from the history.
   jobs::LiveJob* live_job(const Asked& asked);
 
@@ -57,6 +60,7 @@ class Methods {
   jobs::JobQueue* queue_;
   Submissions* submissions_;
   Waiters* waiters_;
+  Views views_;
   std::map<std::string, Method> methods_;
 };
 
