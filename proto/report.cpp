@@ -48,6 +48,7 @@ Json new_report(const std::string& id) {
           {"tiles", 0},
           {"resumed_tiles", 0},
           {"stages", std::move(stages)},
+          {"transfer", Json::object()},
           {"overlap", nullptr},
           {"bottleneck", nullptr},
           {"peak_device_bytes", 0},
@@ -69,6 +70,7 @@ void record_usage(Json& report, const Json& usage) {
   for (const char* name : {"tiles", "peak_device_bytes", "peak_host_bytes"}) {
     report[name] = usage.at(name);
   }
+  report["transfer"] = usage.value("transfer", Json::object());
   report["overlap"] = overlap_of(usage);
   report["bottleneck"] = bottleneck_of(usage.at("stages"));
 }

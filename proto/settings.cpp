@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr int kMostBuffers = 64;
 constexpr int kMostStreams = 64;
+constexpr int kMostThreads = 64;
 constexpr std::size_t kMostDevices = 64;
 
 bool is_device(std::string_view name) {
@@ -24,12 +26,21 @@ bool is_device(std::string_view name) {
 
 Json devices(const Json& value) { return fmt::to_string(fmt::join(device_names(value), ",")); }
 
+Json block_size(const Json& value) {
+  Json threads = rules::integer(32, 1024)(value);
+  if (!std::has_single_bit(threads.get<unsigned>())) rules::refuse("a power of two", value);
+  return threads;
+}
+
 }  // namespace
 
 rules::Keys tuning_keys() {
   return {{"chunk", rules::size(1)},
           {"buffers", rules::integer(1, kMostBuffers)},
           {"streams", rules::integer(1, kMostStreams)},
+          {"io_threads", rules::integer(1, kMostThreads)},
+          {"transfer", rules::one_of({"auto", "staged", "registered", "mapped", "cufile"})},
+          {"block_size", block_size},
           {"precision", rules::one_of({"exact", "split", "tf32"})}};
 }
 

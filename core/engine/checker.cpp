@@ -5,6 +5,7 @@
 #include "core/base/cgroup.hpp"
 #include "core/base/thread_pool.hpp"
 #include "core/format/version.hpp"
+#include "core/pipeline/route.hpp"
 #include "core/plan/outline.hpp"
 
 namespace headrace {
@@ -27,6 +28,11 @@ DeviceSummary summary_of(const DeviceTraits& device, const EngineSettings& setti
           .devices = device.device_count};
 }
 
+int io_threads_of(const EngineSettings& settings) {
+  constexpr int kMostByDefault = 32;  // more only contend for memory
+  return settings.io_threads.value_or(std::min(available_cores(), kMostByDefault));
+}
+
 }  // namespace
 
 Checker::Checker(const EngineSettings& settings, const Catalog& catalog, const DeviceTraits& device)
@@ -34,7 +40,8 @@ Checker::Checker(const EngineSettings& settings, const Catalog& catalog, const D
       catalog_(&catalog),
       operations_per_second_(device.operations_per_second),
       device_(summary_of(device, settings)),
-      staging_(size_staging(device_.host_budget, settings.buffers, available_cores())) {
+      staging_(size_staging(device_.host_budget, settings.buffers, io_threads_of(settings))) {
+  device_.io_threads = static_cast<int>(staging_.threads);
   staging_.shared = settings.shared;
 }
 
@@ -97,8 +104,11 @@ std::unique_ptr<EndlessJob> Checker::check_endless(const Job& job, const OpenInp
 
 std::uint64_t Checker::digest(const CheckedJob& job) const {
   const Precision precision = job.job.options.precision.value_or(settings_->precision);
-  return fingerprint_of(
+  const std::uint64_t digest = fingerprint_of(
       {fingerprint_of(outline_of(job.planned.plan)), static_cast<std::uint64_t>(precision)});
+  // The size of a block decides how a reduction rounds.
+  const std::optional<int> threads = block_size(job.job);
+  return threads ? fingerprint_of({digest, static_cast<std::uint64_t>(*threads)}) : digest;
 }
 
 std::string Checker::device_kind() const {
@@ -110,9 +120,13 @@ void Checker::complete(PlanSummary& plan, const Job& job, const std::vector<cons
                        Index ring_bytes) const {
   const JobOptions& options = job.options;
   const Index depth = options.buffers.value_or(settings_->buffers);
+  Index pinned = 0;
+  for (const Sweep* sweep : sweeps) {
+    pinned = std::max(pinned, pinned_bytes_for(*sweep, transport(job), staging_));
+  }
   plan.peak_host_bytes =
       (2 * std::min(staging_.buffers, depth * staging_.threads) * staging_.buffer_bytes) +
-      std::min(coding_bytes_for(sweeps) + std::min(ring_bytes, staging_.ring_bytes()),
+      std::min(coding_bytes_for(sweeps) + pinned + std::min(ring_bytes, staging_.ring_bytes()),
                staging_.coding_bytes);
   if (const int asked = options.streams.value_or(settings_->streams.value_or(0));
       asked > device_.streams) {
@@ -120,6 +134,13 @@ void Checker::complete(PlanSummary& plan, const Job& job, const std::vector<cons
         "{} streams were asked for, but the pool has {}: it is fixed at the start, within "
         "CUDA_DEVICE_MAX_CONNECTIONS less one for each copy direction",
         asked, device_.streams));
+  }
+  if (const int asked = options.io_threads.value_or(settings_->io_threads.value_or(0));
+      asked > device_.io_threads) {
+    plan.warnings.push_back(fmt::format(
+        "{} I/O threads were asked for, but the pool has {}: it is fixed at the start, by "
+        "--io-threads and the buffers that --host-memory has room for",
+        asked, device_.io_threads));
   }
 }
 
@@ -140,7 +161,8 @@ Index Checker::coding_bytes_for(const std::vector<const Sweep*>& sweeps) const {
   if (least <= staging_.coding_bytes - (settings_->shared ? staging_.ring_bytes() : 0)) return most;
   if (settings_->shared) enough += ceil_div(enough, Limits::kShares - 1);
   const Index pinned =
-      size_staging(2 * (enough + kMiB), settings_->buffers, available_cores()).pinned_bytes();
+      size_staging(2 * (enough + kMiB), settings_->buffers, io_threads_of(*settings_))
+          .pinned_bytes();
   throw Error(ErrorKind::budget,
               "--host-memory {} is too small to decode and encode this job's chunks; {} would do",
               size_flag(device_.host_budget), size_flag(enough + pinned));

@@ -24,6 +24,13 @@ class Checker {
   [[nodiscard]] Conditions conditions(const Job& job, const Files& files, const Budgets& budgets,
                                       const std::string& work_id) const;
 
+  [[nodiscard]] Transport transport(const Job& job) const {
+    return {job.options.transfer.value_or(settings_->transfer), job.options.io_threads};
+  }
+  [[nodiscard]] std::optional<int> block_size(const Job& job) const {
+    return job.options.block_size ? job.options.block_size : settings_->block_size;
+  }
+
   /// These throw if the job does not fit this engine, whatever budgets it is planned under.
   [[nodiscard]] std::unique_ptr<CheckedJob> check(const Job& job, std::vector<Input> inputs,
                                                   const Conditions& conditions) const;

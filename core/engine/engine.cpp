@@ -7,6 +7,8 @@
 #include <mutex>
 
 #include "core/base/error.hpp"
+#include "core/device/cuda/block_size.hpp"
+#include "core/device/locality.hpp"
 #include "core/engine/preparation.hpp"
 #include "core/format/formats.hpp"
 
@@ -24,6 +26,12 @@ bool is_work_id(const std::string& id) {
   return !id.empty() && std::ranges::all_of(id, allowed);
 }
 
+void size_blocks([[maybe_unused]] Kernel& kernel, [[maybe_unused]] std::optional<int> asked) {
+  if constexpr (kCudaBuilt) {
+    if (auto* resizable = dynamic_cast<ResizableKernel*>(&kernel)) resizable->size_blocks(asked);
+  }
+}
+
 }  // namespace
 
 struct Engine::State {
@@ -35,15 +43,18 @@ struct Engine::State {
         files(settings.roots, grounds.temporary,
               FilePolicy{settings.private_paths, settings.output_mode}),
         device(open_device(settings.device)),
+        near_device(std::in_place, *device),
         checker(settings, catalog, device->traits()) {
     if (settings.checkpoints) {
       std::filesystem::create_directories(*settings.checkpoints);
       std::filesystem::permissions(*settings.checkpoints, std::filesystem::perms::owner_all);
     }
-    if (settings.plan_only) return;
     const DeviceSummary& summary = checker.device();
-    pipeline.emplace(*device, summary.device_budget, checker.staging(), summary.streams);
-    compilers.emplace("compile", available_cores());
+    if (!settings.plan_only) {
+      pipeline.emplace(*device, summary.device_budget, checker.staging(), summary.streams);
+    }
+    near_device.reset();
+    if (pipeline) compilers.emplace("compile", available_cores());
   }
 
   /// Jobs of one client share theirs, so there are no more of these than tokens.
@@ -59,16 +70,19 @@ struct Engine::State {
   [[nodiscard]] Runner::Means means_for(const std::string& id, const Job& job) {
     if (!pipeline || !compilers) throw Error(ErrorKind::invalid, "this worker only makes plans");
     if (!is_work_id(id)) throw Error(ErrorKind::invalid, "a work id is letters, digits and dashes");
-    const auto make_kernel = [this](const Task& task) {
-      return task.op ? task.op->kernel(*device, task.spec)
-                     : catalog.chain_kernel(*device, task.spec.chain);
+    const auto make_kernel = [this, block_size = checker.block_size(job)](const Task& task) {
+      auto kernel = task.op ? task.op->kernel(*device, task.spec)
+                            : catalog.chain_kernel(*device, task.spec.chain);
+      size_blocks(*kernel, block_size);
+      return kernel;
     };
     return {.pipeline = &*pipeline,
             .make_kernel = make_kernel,
             .compilers = &*compilers,
             .files = &files_for(job),
             .work_id = id,
-            .priority = job.options.priority};
+            .priority = job.options.priority,
+            .transport = checker.transport(job)};
   }
 
   EngineSettings settings;
@@ -78,6 +92,7 @@ struct Engine::State {
   mutable std::mutex confined_mutex;
   mutable std::list<std::pair<Access, Files>> confined;
   std::unique_ptr<Device> device;
+  std::optional<NearDevice> near_device;  // while the pipeline is sized and started
   Checker checker;
   std::optional<Pipeline> pipeline;
   std::optional<ThreadPool> compilers;

@@ -28,6 +28,9 @@ struct EngineSettings {
   int buffers = 3;
   std::optional<int> streams;
   Precision precision = Precision::exact;
+  TransferChoice transfer = TransferChoice::automatic;
+  std::optional<int> io_threads;
+  std::optional<int> block_size;
   std::optional<std::filesystem::path> scratch;
   /// Without `scratch`, where jobs with no output file keep journals and small temporaries.
   std::optional<std::filesystem::path> checkpoints;
@@ -48,7 +51,8 @@ struct DeviceSummary {
   Index device_budget = 0;
   Index host_budget = 0;
   int streams = 0;
-  int devices = 1;  // of its back end, on this host
+  int io_threads = 0;  // that read, and as many that write
+  int devices = 1;     // of its back end, on this host
 };
 
 /// How a worker comes to a piece of work.

@@ -180,6 +180,9 @@ Conclusion PreparedWork::publish() {
   if (needs_receipt && keeping_.is_local) receipt.inputs = fingerprints_of(job_->inputs);
   review_what_others_read();
   receipt.conclusion = storage_.conclude();
+  if (std::string refusal = runner_->usage().path_refusal; !refusal.empty()) {
+    receipt.conclusion.warnings.push_back(std::move(refusal));
+  }
   receipt.sealed = job_->destinations.seal();
   runner_->check_not_cancelled();
   if (needs_receipt) {

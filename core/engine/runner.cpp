@@ -3,6 +3,7 @@
 #include <list>
 #include <utility>
 
+#include "core/device/profiled_range.hpp"
 #include "core/pipeline/trace.hpp"
 
 namespace headrace {
@@ -24,6 +25,7 @@ std::vector<BoundSweep> Runner::bind(const std::vector<const Sweep*>& sweeps,
   auto bound = all.begin();
   for (const Sweep* sweep : sweeps) {
     bound->sweep = sweep;
+    bound->transport = means_.transport;
     for (const Stored* stored : sweep->storage()) bound->arrays[stored] = arrays(*stored);
     bound->kernels.resize(sweep->tasks.size());
     for (std::size_t i = 0; i < sweep->tasks.size(); ++i) {
@@ -32,6 +34,7 @@ std::vector<BoundSweep> Runner::bind(const std::vector<const Sweep*>& sweeps,
     ++bound;
   }
   means_.compilers->parallel_for(std::ssize(wanted), [&](Index i) {
+    const ProfiledRange range("compile");
     check_not_cancelled();
     *wanted[i].second = means_.make_kernel(*wanted[i].first);
   });
@@ -60,6 +63,7 @@ void Runner::collect() {
 
 void Runner::run(const BoundSweep& bound, const std::vector<Index>& segments,
                  std::optional<Leg> leg) {
+  const ProfiledRange range("sweep");
   bell_.check();
   means_.pipeline->run(bound, segments, account_, leg);
 }

@@ -26,6 +26,7 @@ class Runner {
     std::filesystem::path scratch_folder;
     std::string work_id;
     Priority priority;
+    Transport transport;
   };
   using Arrays = std::function<std::shared_ptr<Array>(const Stored&)>;
 

@@ -95,7 +95,7 @@ struct Traversal {
   }
 };
 
-class FlatArray final : public Array {
+class FlatArray final : public PlainArray {
  public:
   FlatArray(std::shared_ptr<MappedFile> file, Layout layout, Index data_offset,
             std::endian byte_order)
@@ -141,6 +141,16 @@ class FlatArray final : public Array {
 
   [[nodiscard]] std::shared_ptr<Array> relaid(const Layout& layout) const override {
     return std::make_shared<FlatArray>(file_, layout, data_offset_, byte_order_);
+  }
+
+  [[nodiscard]] std::optional<Index> offset_of(const Box& box,
+                                               const Strides& strides) const override {
+    if (!layout_.is_flat() || !single_run(rows_of(layout_, box, strides))) return std::nullopt;
+    return first_byte(box);
+  }
+  [[nodiscard]] int descriptor() const override { return file_->file().descriptor(); }
+  [[nodiscard]] std::unique_ptr<PageLoan> lend(Index offset, Index bytes) const override {
+    return file_->lend(offset, bytes);
   }
 
  private:

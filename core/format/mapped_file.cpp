@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/format/bus_guard.hpp"
+#include "core/base/bus_guard.hpp"
 #include "core/format/write_behind.hpp"
 
 namespace headrace {
@@ -31,6 +31,12 @@ std::shared_ptr<std::byte> map_aligned(const File& file, int protection) {
   const bool reads_ahead_itself = protection == PROT_READ && file.read_ahead() != nullptr;
   madvise(start, file.size(), reads_ahead_itself ? MADV_RANDOM : MADV_SEQUENTIAL);
   return {owner, static_cast<std::byte*>(start)};
+}
+
+/// A fault also maps the pages around it, and the cache cannot drop a page that is mapped.
+void unmap_around(std::byte* mapping, Extent read, Index file_size) {
+  const Extent around = read.widened(kFaultAround);
+  madvise(mapping + around.begin, std::min(around.end, file_size) - around.begin, MADV_DONTNEED);
 }
 
 }  // namespace
@@ -106,11 +112,66 @@ void MappedFile::Window::move_on() {
 
 void MappedFile::Window::unmap() {
   if (mapped_.bytes() == 0) return;
-  // A fault also maps the pages around it, and the cache cannot drop a page that is mapped.
-  const Extent around = writing_ ? mapped_ : mapped_.widened(kFaultAround);
-  const Index end = std::min(around.end, file_->file_->size());
-  madvise(mapping_.get() + around.begin, end - around.begin, MADV_DONTNEED);
+  if (writing_) {
+    madvise(mapping_.get() + mapped_.begin, mapped_.bytes(), MADV_DONTNEED);
+  } else {
+    unmap_around(mapping_.get(), mapped_, file_->file_->size());
+  }
   file_->retire(std::exchange(mapped_, {}).bytes());
+}
+
+/// Neighbouring runs share pages, and CUDA pins an address only once, so each has a view to itself.
+class MappedFile::Loan final : public PageLoan {
+ public:
+  Loan(MappedFile& file, View view, Extent extent)
+      : file_(&file), view_(std::move(view)), extent_(extent) {
+    if (ReadAhead* const disk = file.file_->read_ahead()) reader_.emplace(*disk).need(extent);
+  }
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() override {
+    constexpr Index kBytesPerView = 2 * kGiB;  // as in `retire`
+    unmap_around(view_.mapping.get(), extent_, file_->file_->size());
+    view_.traversed += std::max(extent_.bytes(), kHugePage);
+    const std::scoped_lock lock(file_->mapping_mutex_);
+    if (view_.traversed < kBytesPerView) file_->spare_views_.push_back(std::move(view_));
+  }
+
+  [[nodiscard]] const std::byte* data() const override {
+    return view_.mapping.get() + extent_.begin;
+  }
+  [[nodiscard]] Bytes pages() const override {
+    const Extent whole = extent_.widened(page_bytes());
+    return Bytes(view_.mapping.get() + whole.begin, whole.bytes());
+  }
+
+  /// Threads take these faults side by side, while a driver would take them under its lock.
+  [[nodiscard]] bool fault_in() const {
+    return without_bus_error([this] {
+      const volatile std::byte* const bytes = data();
+      for (Index at = 0; at < extent_.bytes() + kFaultAround; at += kFaultAround) {
+        [[maybe_unused]] const std::byte seen = bytes[std::min(at, extent_.bytes() - 1)];
+      }
+    });
+  }
+
+ private:
+  MappedFile* file_;
+  View view_;
+  Extent extent_;
+  std::optional<ReadAhead::Reader> reader_;
+};
+
+std::unique_ptr<PageLoan> MappedFile::lend(Index offset, Index bytes) {
+  View view;
+  if (const std::scoped_lock lock(mapping_mutex_); !spare_views_.empty()) {
+    view = std::move(spare_views_.back());
+    spare_views_.pop_back();
+  }
+  if (!view.mapping) view.mapping = map_aligned(*file_, PROT_READ);
+  if (!view.mapping) return nullptr;
+  auto loan = std::make_unique<Loan>(*this, std::move(view), Extent{offset, offset + bytes});
+  return loan->fault_in() ? std::move(loan) : nullptr;
 }
 
 // The whole file is mapped at once, because each mmap or munmap stops every thread that is taking

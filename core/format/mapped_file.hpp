@@ -6,7 +6,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <vector>
 
+#include "core/array/plain_array.hpp"
 #include "core/format/file.hpp"
 #include "core/format/read_ahead.hpp"
 
@@ -53,7 +55,17 @@ class MappedFile {
 
   [[nodiscard]] const File& file() const { return *file_; }
 
+  /// As `PlainArray::lend`.
+  [[nodiscard]] std::unique_ptr<PageLoan> lend(Index offset, Index bytes);
+
  private:
+  class Loan;
+  /// A mapping of the whole file that one loan at a time uses.
+  struct View {
+    std::shared_ptr<std::byte> mapping;
+    Index traversed = 0;
+  };
+
   std::shared_ptr<std::byte> mapping();
   void retire(Index bytes);
   void reserve_ahead(std::byte* mapping, Index end);
@@ -64,6 +76,7 @@ class MappedFile {
   std::mutex mapping_mutex_;
   std::shared_ptr<std::byte> mapping_;
   Index traversed_ = 0;
+  std::vector<View> spare_views_;
   std::atomic<Index> claimed_ = 0;  // by some writer, to reserve
   std::atomic<bool> wants_huge_pages_;
 };

@@ -30,16 +30,19 @@ void Piece::download(Stream& stream, std::byte* buffer) const {
   cross(stream, buffer, on_device, {shape, strides, device_strides, element_bytes});
 }
 
-Block::Block(const Transfer& transfer, Array& array, BoxPart part, Lease memory, Index buffer_bytes)
-    : transfer_(&transfer),
-      region_(transfer.region),
-      array_(&array),
-      part_(std::move(part)),
-      strides_(dense_strides(shape_of(part_.box), transfer.order)),
-      pieces_(part_.box, {}, transfer.order, buffer_bytes / size_of(array.layout().dtype)),
-      memory_(std::move(memory)),
-      workspace_(Bytes(memory_.get(), coding_bytes(array.layout(), buffer_bytes))) {
-  if (has_crate()) crate_ = workspace_.take(array.layout().chunk_bytes()).data();
+Block::Block(Setting setting)
+    : transfer_(setting.transfer),
+      region_(transfer_->region),
+      array_(setting.array),
+      part_(std::move(setting.part)),
+      strides_(dense_strides(shape_of(part_.box), transfer_->order)),
+      pieces_(part_.box, {}, transfer_->order,
+              setting.buffer_bytes / size_of(array_->layout().dtype)),
+      memory_(std::move(setting.memory)),
+      workspace_(Bytes(memory_.get(), coding_bytes(array_->layout(), setting.buffer_bytes))) {
+  if (pieces_.count() > 1 && crate_bytes(array_->layout(), setting.buffer_bytes) > 0) {
+    crate_ = workspace_.take(array_->layout().chunk_bytes()).data();
+  }
 }
 
 Piece Block::piece(Index number) const {
@@ -48,21 +51,26 @@ Piece Block::piece(Index number) const {
   Strides in_tile = dense_strides(shape_of(transfer_->box), transfer_->order);
   std::byte* const place =
       transfer_->data + ((part_.offset(in_tile) + cell.offset(in_tile)) * size);
-  return {place, shape_of(cell.box),          std::move(in_tile), strides_,
-          size,  cell.offset(strides_) * size};
+  return {place,  shape_of(cell.box),          std::move(in_tile), strides_, size,
+          number, cell.offset(strides_) * size};
 }
 
-void Block::read(const Piece& piece, std::byte* buffer) const {
-  has_crate() ? streaming_copy(buffer, crate_ + piece.in_block, piece.bytes()) : read_all(buffer);
+Arrival Block::read(const Piece& piece, std::byte* buffer) {
+  if (crate_ != nullptr) {
+    streaming_copy(buffer, crate_ + piece.in_block, piece.bytes());
+  } else {
+    read_box(pieces_[piece.number].box, buffer);
+  }
+  return {kStaged, buffer};
 }
 
-void Block::write(const Piece& piece, const std::byte* buffer) const {
+void Block::write(const Piece& piece, const std::byte* buffer) {
   has_crate() ? streaming_copy(crate_ + piece.in_block, buffer, piece.bytes()) : write_all(buffer);
 }
 
-void Block::read_all(std::byte* to) const {
+void Block::read_box(const Box& box, std::byte* to) const {
   const Index size = size_of(array_->layout().dtype);
-  for (const BoxPart& part : unwrapped(*region_, part_.box)) {
+  for (const BoxPart& part : unwrapped(*region_, box)) {
     array_->read(part.box, to + (part.offset(strides_) * size), strides_, workspace_);
   }
 }

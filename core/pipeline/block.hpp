@@ -1,10 +1,13 @@
 #pragma once
 
+#include <string>
+
 #include "core/array/box_copy.hpp"
 #include "core/array/cells.hpp"
 #include "core/device/device.hpp"
 #include "core/pipeline/arena.hpp"
 #include "core/pipeline/schedule.hpp"
+#include "core/pipeline/transport.hpp"
 
 namespace headrace {
 
@@ -15,6 +18,7 @@ struct Piece {
   Strides device_strides;
   Strides strides;
   Index element_bytes = 0;
+  Index number = 0;
   Index in_block = 0;  // bytes before it
 
   [[nodiscard]] Index bytes() const { return volume(shape) * element_bytes; }
@@ -22,28 +26,57 @@ struct Piece {
   void download(Stream& stream, std::byte* buffer) const;
 };
 
+/// Where a read has left its piece.
+struct Arrival {
+  TransferPath path = kStaged;
+  const std::byte* source = nullptr;  // of the copy to the device, or null if it is in its tile
+  std::string refusal;                // of the path that it was meant to take
+};
+
 /// The part of a transfer that one thread reads or writes at a time: whole chunks, as far as the
 /// tile has them. Most are one piece. A chunk that is larger than a staging buffer is decoded into
 /// a *crate* in ordinary memory, or encoded from one, and crosses in several pieces.
+///
+/// This one is staged. Each other path is a subclass, which stages whatever it cannot move.
 class Block {
  public:
-  /// `memory` is as large as `coding_bytes` says for the array.
-  Block(const Transfer& transfer, Array& array, BoxPart part, Lease memory, Index buffer_bytes);
+  struct Setting {
+    const Transfer* transfer;
+    Array* array;
+    BoxPart part;
+    Lease memory;  // at least what `coding_bytes` says for the array
+    Index buffer_bytes;
+  };
+
+  explicit Block(Setting setting);
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  virtual ~Block() = default;
 
   [[nodiscard]] const Turn& turn() const { return transfer_->turn; }
-  [[nodiscard]] bool has_crate() const { return pieces_.count() > 1; }
+  [[nodiscard]] virtual bool has_crate() const { return crate_ != nullptr; }
   [[nodiscard]] Index piece_count() const { return pieces_.count(); }
   [[nodiscard]] Piece piece(Index number) const;
 
-  void read(const Piece& piece, std::byte* buffer) const;
-  void write(const Piece& piece, const std::byte* buffer) const;
+  virtual Arrival read(const Piece& piece, std::byte* buffer);
+  virtual void write(const Piece& piece, const std::byte* buffer);
   /// Before any piece is read.
-  void fill_crate() const { read_all(crate_); }
-  /// After every piece is written.
-  void empty_crate() const { write_all(crate_); }
+  virtual void fill_crate() { read_box(part_.box, crate_); }
+  /// After every piece is written, or a registered one has crossed.
+  virtual void empty_crate() { write_all(crate_); }
+
+ protected:
+  [[nodiscard]] const Transfer& transfer() const { return *transfer_; }
+  [[nodiscard]] const Array& array() const { return *array_; }
+  [[nodiscard]] const Box& box() const { return part_.box; }
+  [[nodiscard]] Index bytes() const {
+    return volume(shape_of(part_.box)) * size_of(array_->layout().dtype);
+  }
+  /// Makes it one piece, before any is taken.
+  void cross_whole() { pieces_ = Cells(part_.box, {}, transfer_->order, bytes()); }
 
  private:
-  void read_all(std::byte* to) const;
+  void read_box(const Box& box, std::byte* to) const;
   void write_all(const std::byte* from) const;
 
   const Transfer* transfer_;  // gone once the last piece has crossed

@@ -11,13 +11,16 @@ void Flow::push(Transfer transfer, Array& array) {
   // Each piece costs some tens of microseconds, so only as many as keep all threads at work.
   const Index aim = std::min(std::max(ceil_div(bytes * depth_, staging_.threads), kWorthAThread),
                              staging_.buffer_bytes);
-  Cells blocks(transfer.box, layout.chunks, transfer.order, aim / layout.chunk_bytes());
-  entries_.push_back({std::move(transfer), &array, std::move(blocks), bytes});
-  decodes_ahead_ |= queue_ == kLoads && layout.chunk_bytes() > staging_.buffer_bytes;
+  const Route::Passage passage = route_->choose(transfer, array, aim);
+  Cells blocks(transfer.box, layout.chunks, transfer.order,
+               passage.block_bytes / layout.chunk_bytes());
+  entries_.push_back({std::move(transfer), &array, passage, std::move(blocks), bytes});
+  fills_crates_ahead_ |= queue_ == kLoads &&
+                         (layout.chunk_bytes() > staging_.buffer_bytes || passage.window_bytes > 0);
 }
 
 const Turn* Flow::next_turn() const {
-  if (!untaken_.empty()) return &untaken_.front()->block.turn();
+  if (!untaken_.empty()) return &untaken_.front()->block->turn();
   const Index waiting = opening_ - completed_;
   return waiting < std::ssize(entries_) ? &entries_[waiting].transfer.turn : nullptr;
 }
@@ -25,17 +28,19 @@ const Turn* Flow::next_turn() const {
 bool Flow::open_block() {
   if (opening_ - completed_ == std::ssize(entries_)) return false;
   Entry& entry = entries_[opening_ - completed_];
-  const Index needed = coding_bytes(entry.array->layout(), staging_.buffer_bytes);
-  Lease memory = needed > 0 ? coding_.lease(needed) : nullptr;
+  const Index window = entry.passage.window_bytes;
+  const Index needed =
+      window > 0 ? window : coding_bytes(entry.array->layout(), staging_.buffer_bytes);
+  Lease memory = needed > 0 ? (window > 0 ? route_->windows() : coding_).lease(needed) : nullptr;
   if (needed > 0 && !memory) return false;
 
-  const auto opened =
-      blocks_.insert(blocks_.end(), {Block(entry.transfer, *entry.array, entry.blocks[entry.opened],
-                                           std::move(memory), staging_.buffer_bytes),
-                                     opening_});
+  auto block = route_->make_block(entry.passage.path,
+                                  {&entry.transfer, entry.array, entry.blocks[entry.opened],
+                                   std::move(memory), staging_.buffer_bytes});
+  const auto opened = blocks_.insert(blocks_.end(), {std::move(block), opening_});
   if (++entry.opened == entry.blocks.count()) ++opening_;
   untaken_.push_back(opened);
-  if (queue_ == kLoads && opened->block.has_crate()) {
+  if (queue_ == kLoads && opened->block->has_crate()) {
     opened->is_ready = false;
     crates_.push_back(opened);
   }
@@ -49,12 +54,14 @@ std::optional<Flow::Handle> Flow::take() {
     return std::nullopt;
   }
   const auto open = untaken_.front();
-  Parcel parcel{open->block.piece(open->taken), open, &open->block.turn(), std::move(buffer)};
-  if (++open->taken == open->block.piece_count()) untaken_.pop_front();
+  Parcel parcel{open->block->piece(open->taken), open, &open->block->turn(), std::move(buffer)};
+  if (++open->taken == open->block->piece_count()) untaken_.pop_front();
   return parcels_.insert(parcels_.end(), std::move(parcel));
 }
 
 void Flow::crossed(const Parcel& parcel) {
+  // Letting its pages go comes first, since it makes room for the next.
+  if (parcel.arrival.path == kRegistered) crates_.push_front(parcel.block);
   entries_[parcel.turn->number - completed_].uncrossed_bytes -= parcel.piece.bytes();
   while (!entries_.empty() && entries_.front().uncrossed_bytes == 0) {
     entries_.pop_front();
@@ -64,8 +71,8 @@ void Flow::crossed(const Parcel& parcel) {
 
 void Flow::handled(const Parcel& parcel) {
   const auto open = parcel.block;
-  if (++open->handled < open->block.piece_count()) return;
-  if (queue_ == kStores && open->block.has_crate()) {
+  if (parcel.arrival.path == kRegistered || ++open->handled < open->block->piece_count()) return;
+  if (queue_ == kStores && open->block->has_crate()) {
     crates_.push_back(open);
   } else {
     blocks_.erase(open);
@@ -74,7 +81,8 @@ void Flow::handled(const Parcel& parcel) {
 
 std::optional<Flow::BlockHandle> Flow::take_crate() {
   while (crates_.empty()) {
-    const bool looks_on = decodes_ahead_ && std::ssize(untaken_) < 4 * depth_ * staging_.threads;
+    const bool looks_on =
+        fills_crates_ahead_ && std::ssize(untaken_) < 4 * depth_ * staging_.threads;
     if (!looks_on || !open_block()) return std::nullopt;
   }
   const auto crate = crates_.front();
@@ -83,10 +91,10 @@ std::optional<Flow::BlockHandle> Flow::take_crate() {
 }
 
 void Flow::crate_done(BlockHandle crate) {
-  if (queue_ == kLoads) {
-    crate->is_ready = true;
-  } else {
+  if (crate->is_ready) {
     blocks_.erase(crate);
+  } else {
+    crate->is_ready = true;
   }
 }
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/pipeline/block.hpp"
-#include "core/pipeline/sizing.hpp"
+#include "core/pipeline/route.hpp"
 
 namespace headrace {
 
@@ -15,7 +15,7 @@ namespace headrace {
 class Flow {
  public:
   struct OpenBlock {
-    Block block;
+    std::unique_ptr<Block> block;
     Index transfer = 0;
     bool is_ready = true;  // to give pieces, which a load's crate is not until it is filled
     Index taken = 0;
@@ -26,15 +26,21 @@ class Flow {
   /// A piece on its way between a file and the device, with the staging buffer that it holds.
   struct Parcel {
     Piece piece;
-    BlockHandle block;           // until it is handled
+    BlockHandle block;           // until it is handled or, if registered, has crossed
     const Turn* turn = nullptr;  // of its transfer, until it has crossed
     Lease buffer;
+    Arrival arrival;  // of a load, once it is read
   };
   using Handle = std::list<Parcel>::iterator;
 
   /// It holds `depth` of the staging buffers for each thread, at most. `coding` is for its blocks.
-  Flow(Queue queue, Arena& buffers, const Staging& staging, Index depth, Bytes coding)
-      : queue_(queue), buffers_(&buffers), staging_(staging), depth_(depth), coding_(coding) {}
+  Flow(Queue queue, Arena& buffers, Route& route, Index depth, Bytes coding)
+      : queue_(queue),
+        buffers_(&buffers),
+        route_(&route),
+        staging_(route.staging()),
+        depth_(depth),
+        coding_(coding) {}
 
   void push(Transfer transfer, Array& array);
   /// The transfer that the next piece belongs to, if any is left.
@@ -71,6 +77,7 @@ class Flow {
   struct Entry {
     Transfer transfer;
     Array* array;
+    Route::Passage passage;
     Cells blocks;
     Index uncrossed_bytes;
     Index opened = 0;
@@ -80,10 +87,11 @@ class Flow {
 
   Queue queue_;
   Arena* buffers_;
+  Route* route_;
   Staging staging_;
   Index depth_;
   Arena coding_;
-  bool decodes_ahead_ = false;
+  bool fills_crates_ahead_ = false;
   std::deque<Entry> entries_;  // from number `completed_` on
   Index completed_ = 0;
   Index opening_ = 0;

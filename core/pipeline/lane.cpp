@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/device/profiled_range.hpp"
 #include "core/pipeline/meter.hpp"
 
 namespace headrace {
@@ -19,19 +20,24 @@ void attempt(std::exception_ptr& failure, const Action& action) {
 
 }  // namespace
 
-void submit(ThreadPool& pool, std::function<void()> work, Completion done) {
-  pool.post([work = std::move(work), done = std::move(done)] {
+void submit(ThreadPool& pool, std::string_view name, std::function<void()> work, Completion done) {
+  pool.post([name, work = std::move(work), done = std::move(done)] {
     Outcome outcome{.start = now()};
-    attempt(outcome.failure, work);
+    attempt(outcome.failure, [&] {
+      const ProfiledRange range(name);
+      work();
+    });
     outcome.end = now();
     done(std::move(outcome));
   });
 }
 
-void Lane::submit(const std::function<void(Stream&)>& enqueue, Completion done) {
+void Lane::submit(std::string_view name, const std::function<void(Stream&)>& enqueue,
+                  Completion done) {
   auto submission = std::make_shared<Submission>();
   submission->time = now();
   attempt(submission->failure, [&] {
+    const ProfiledRange range(name);
     submission->start = stream_->record();
     enqueue(*stream_);
   });

@@ -3,6 +3,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include "core/base/thread_pool.hpp"
 #include "core/device/device.hpp"
@@ -18,8 +19,8 @@ struct Outcome {
 
 using Completion = std::function<void(Outcome)>;
 
-/// Runs host work on a pool, and times it.
-void submit(ThreadPool& pool, std::function<void()> work, Completion done);
+/// Runs host work on a pool, and times it. `name` labels it for a profiler.
+void submit(ThreadPool& pool, std::string_view name, std::function<void()> work, Completion done);
 
 /// A stream, and a thread that waits on it. A host function in the stream would not do: none is
 /// called once the context has failed.
@@ -29,7 +30,7 @@ class Lane {
 
   /// Calls `enqueue` now, and `done` from the lane's thread once the device has finished, whether
   /// or not it failed. The caller locks.
-  void submit(const std::function<void(Stream&)>& enqueue, Completion done);
+  void submit(std::string_view name, const std::function<void(Stream&)>& enqueue, Completion done);
 
  private:
   struct Submission {

@@ -26,6 +26,18 @@ void issue_by_rank(std::vector<Run*> runs, Stage stage) {
   }
 }
 
+/// Gives up a lock for as long as it lives.
+class Unlocked {
+ public:
+  explicit Unlocked(std::unique_lock<std::mutex>& lock) : lock_(&lock) { lock.unlock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked() { lock_->lock(); }
+
+ private:
+  std::unique_lock<std::mutex>* lock_;
+};
+
 }  // namespace
 
 /// A call of `run`, which waits in line while it has no Run. It begins and ends under the lock.
@@ -38,6 +50,7 @@ struct Pipeline::Visit {
   ~Visit() {
     std::erase(pipeline->visits_, this);
     run.reset();  // others may be waiting for its memory, or its buffers
+    route.reset();
     pipeline->line_.admit();
     pipeline->dispatch();
   }
@@ -53,12 +66,14 @@ struct Pipeline::Visit {
   Pipeline* pipeline;
   Account* account;
   std::condition_variable changed;
+  std::optional<Route> route;
   std::optional<Run> run;
 };
 
 Pipeline::Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams,
-                   Stays stays)
-    : line_(resources_, stays), resources_(device, device_bytes, staging, streams) {}
+                   Stays stays, std::unique_ptr<Link> link)
+    : line_(resources_, stays),
+      resources_(device, device_bytes, staging, streams, std::move(link)) {}
 
 void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
                    std::optional<Leg> leg) {
@@ -68,20 +83,34 @@ void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, 
     dispatch();
   };
   Journey journey{Schedule(*bound.sweep, segments, nullptr, leg), !leg};
+  const double share = leg ? 0
+                           : static_cast<double>(segments.size()) /
+                                 static_cast<double>(std::max<Index>(bound.sweep->segments, 1));
   std::unique_lock lock(mutex_);
   Visit visit(*this, account);
   double debt = 0;
   while (!journey.schedule.done()) {
     Admission admission = visit.wait_for_memory(*bound.sweep, debt, lock);
     const double admitted_at = now();
-    Run& run = visit.run.emplace(bound, journey, account, std::move(admission), line_, resources_,
-                                 after_completion);
+    Route& route = visit.route.emplace(*bound.sweep, bound.transport, share, resources_);
+    if (route.is_mapped()) {
+      const Unlocked unlocked(lock);
+      route.pin_tiles();
+    }
+    if (account.cancelled) throw cancellation();
+    Run& run = visit.run.emplace(bound, journey, account, std::move(admission), route, line_,
+                                 resources_, after_completion);
     dispatch();
     visit.changed.wait(lock, [&] { return run.ended(); });
+    if (route.is_mapped()) {
+      const Unlocked unlocked(lock);
+      route.unpin_tiles();
+    }
     run.report(account.usage);
     if (const std::exception_ptr failure = run.take_failure()) std::rethrow_exception(failure);
     debt = line_.debt_of(admitted_at, now());
     visit.run.reset();
+    visit.route.reset();
   }
 }
 

@@ -14,8 +14,9 @@ namespace headrace {
 /// that this makes ready, which never blocks.
 class Pipeline {
  public:
+  /// Without a `link`, it opens the device's own.
   Pipeline(Device& device, Index device_bytes, const Staging& staging, int streams,
-           Stays stays = {});
+           Stays stays = {}, std::unique_ptr<Link> link = nullptr);
 
   /// Waits for room on the device, and then until the segments are done. Throws the first failure.
   /// Between two steps it may give up its room to another job, and wait again.

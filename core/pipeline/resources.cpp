@@ -9,11 +9,13 @@ std::span<std::byte> part_of(const Memory& memory, Index offset, Index bytes) {
 
 }  // namespace
 
-Resources::Resources(Device& device, Index device_bytes, const Staging& sizes, int streams)
+Resources::Resources(Device& device, Index device_bytes, const Staging& sizes, int streams,
+                     std::unique_ptr<Link> device_link)
     : staging(sizes),
       device_memory(device.allocate(device_bytes)),
       pinned_memory(device.allocate_pinned(staging.pinned_bytes())),
       coding_memory(reserve_host_memory(staging.coding_bytes)),
+      link(device_link ? std::move(device_link) : open_link(device)),
       tiles(part_of(device_memory, 0, device_bytes)),
       uploads(part_of(pinned_memory, 0, staging.bytes_each_way())),
       downloads(part_of(pinned_memory, staging.bytes_each_way(), staging.bytes_each_way())),

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "core/device/link.hpp"
 #include "core/pipeline/arena.hpp"
 #include "core/pipeline/lane.hpp"
 #include "core/pipeline/meter.hpp"
@@ -14,7 +15,8 @@ namespace headrace {
 
 /// What all jobs on a device share, made once at the start.
 struct Resources {
-  Resources(Device& device, Index device_bytes, const Staging& sizes, int streams);
+  Resources(Device& device, Index device_bytes, const Staging& sizes, int streams,
+            std::unique_ptr<Link> device_link);
 
   // Each copy direction has a stream of its own, unless the device offers too few.
   Lane& h2d() { return lanes.front(); }
@@ -32,6 +34,7 @@ struct Resources {
   Memory device_memory;
   Memory pinned_memory;
   Memory coding_memory;
+  std::unique_ptr<Link> link;
   Arena tiles;
   Arena uploads;
   Arena downloads;
@@ -40,6 +43,8 @@ struct Resources {
   Meter meter;
   Share::Whole shares;
   std::size_t computes_given = 0;
+  /// By the number of threads, for how long the last trial that staging won spares others one.
+  std::map<Index, double> staging_wins_until;
 
   // Last, so that their threads end before the memory goes.
   std::deque<Lane> lanes;

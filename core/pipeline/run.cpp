@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <numeric>
 
 #include "core/base/error.hpp"
 #include "core/plan/estimate.hpp"
@@ -12,28 +11,22 @@ namespace {
 
 constexpr std::size_t kMostTracedSpans = 2'000'000;
 
-template <class Counts>
-Index sum(const Counts& counts) {
-  return std::reduce(counts.begin(), counts.end());
-}
-
 }  // namespace
 
 Run::Run(const BoundSweep& bound, Journey& journey, Account& account, Admission admission,
-         const Line& line, Resources& resources, Dispatch dispatch)
+         Route& route, const Line& line, Resources& resources, Dispatch dispatch)
     : bound_(&bound),
       account_(&account),
       admission_(std::move(admission)),
+      route_(&route),
       line_(&line),
       resources_(&resources),
       dispatch_(std::move(dispatch)),
       fault_(std::construct_at(reinterpret_cast<const char**>(admission_.fault.get()))),
       journey_(&journey),
       shelf_(std::move(journey.shelf)),
-      loads_(kLoads, resources.uploads, resources.staging, bound.sweep->buffers,
-             admission_.decoding),
-      stores_(kStores, resources.downloads, resources.staging, bound.sweep->buffers,
-              admission_.encoding),
+      loads_(kLoads, resources.uploads, route, bound.sweep->buffers, admission_.decoding),
+      stores_(kStores, resources.downloads, route, bound.sweep->buffers, admission_.encoding),
       own_lanes_(bound.sweep->streams),
       used_lanes_(bound.sweep->streams),
       computed_(bound.sweep->streams, 0),
@@ -41,7 +34,7 @@ Run::Run(const BoundSweep& bound, Journey& journey, Account& account, Admission 
   for (Lane*& lane : own_lanes_) lane = &resources.next_compute();
   expected_seconds_.fill(kStepSeconds);
   expected_seconds_[kCompute] += bound.sweep->estimate.kernel_seconds;
-  journey.schedule.move_to(admission_.tiles.get());
+  journey.schedule.move_to(route.is_mapped() ? route.tiles() : admission_.tiles.get());
   for (Transfer& load : journey.schedule.move_states(kLoads)) loads_.push(std::move(load), *shelf_);
   look_ahead();
 }
@@ -58,8 +51,9 @@ bool Run::issue(Stage stage) {
 // Nothing waits in a pool's own queue, where neither a priority nor a cancel could reach it.
 bool Run::has_thread(Stage stage) const {
   const Staging& staging = resources_->staging;
-  return resources_->shares.in_flight[stage] <
-         staging.threads + (share_.is_small() ? staging.spare_threads() : 0);
+  return share_.in_flight()[stage] < route_->staging().threads &&
+         resources_->shares.in_flight[stage] <
+             staging.threads + (share_.is_small() ? staging.spare_threads() : 0);
 }
 
 Index Run::free_buffers(const Arena& buffers) const {
@@ -72,30 +66,42 @@ Lane& Run::lane_for(Stage stage, Lane& ordinary) const {
   return resources_->lane_for(share_.urgency(stage, expected_seconds_[stage]), ordinary);
 }
 
+void Run::start(Stage stage, Index bytes, std::function<void()> work, std::function<void()> then) {
+  submit(stage == kRead ? resources_->readers : resources_->writers, kStageNames[stage],
+         std::move(work), track(stage, bytes, std::move(then)));
+}
+
+bool Run::start_crate(Stage stage, Flow& flow) {
+  const auto crate = flow.take_crate();
+  if (!crate) return false;
+  const auto open = *crate;
+  start(
+      stage, 0, [open] { open->is_ready ? open->block->empty_crate() : open->block->fill_crate(); },
+      [&flow, open] { flow.crate_done(open); });
+  return true;
+}
+
 bool Run::start_read() {
   if (!has_thread(kRead)) return false;
   // A piece may be read before its tile has a slot, which evens out the stages. It then holds its
   // buffer for as long as this job's kernels take, so one for each thread is left to other jobs.
   const Index free = free_buffers(resources_->uploads);
-  const bool may_be_early = bound_->sweep->buffers > 1 && free > resources_->staging.threads;
+  const bool may_be_early = bound_->sweep->buffers > 1 && free > resources_->staging.threads &&
+                            !route_->reads_into_tiles();
   const Turn* turn = loads_.next_turn();
   const bool may_start = turn != nullptr && free > 0 && (may_be_early || is_ready(turn));
-  if (const auto taken = may_start ? loads_.take() : std::nullopt) {
-    const auto parcel = *taken;
-    submit(
-        resources_->readers,
-        [parcel] { parcel->block->block.read(parcel->piece, parcel->buffer.get()); },
-        track(kRead, parcel->piece.bytes(), [this, parcel] {
-          loads_.handled(*parcel);
-          loads_.halfway.push_back(parcel);
-        }));
-    return true;
-  }
-  const auto crate = loads_.take_crate();
-  if (!crate) return false;
-  submit(
-      resources_->readers, [open = *crate] { open->block.fill_crate(); },
-      track(kRead, 0, [this, open = *crate] { loads_.crate_done(open); }));
+  const auto taken = may_start ? loads_.take() : std::nullopt;
+  if (!taken) return start_crate(kRead, loads_);
+  const auto parcel = *taken;
+  start(
+      kRead, parcel->piece.bytes(),
+      [parcel] {
+        parcel->arrival = parcel->block->block->read(parcel->piece, parcel->buffer.get());
+      },
+      [this, parcel] {
+        loads_.handled(*parcel);
+        parcel->arrival.source != nullptr ? loads_.halfway.push_back(parcel) : arrive(parcel);
+      });
   return true;
 }
 
@@ -107,12 +113,16 @@ bool Run::start_h2d() {
   loads_.halfway.erase(filled);
   const Piece& piece = parcel->piece;
   lane_for(kH2D, resources_->h2d())
-      .submit([&](Stream& stream) { piece.upload(stream, parcel->buffer.get()); },
-              track(kH2D, piece.bytes(), [this, parcel] {
-                loads_.crossed(*parcel);
-                loads_.release(parcel);
-              }));
+      .submit(
+          kStageNames[kH2D], [&](Stream& stream) { piece.upload(stream, parcel->arrival.source); },
+          track(kH2D, piece.bytes(), [this, parcel] { arrive(parcel); }));
   return true;
+}
+
+void Run::arrive(Flow::Handle parcel) {
+  route_->note_load(parcel->arrival, parcel->piece.bytes());
+  loads_.crossed(*parcel);
+  loads_.release(parcel);
 }
 
 bool Run::start_compute() {
@@ -125,6 +135,7 @@ bool Run::start_compute() {
   if (&lane != used_lanes_[queue] && computed_[queue] < compute.turn.number) return false;
   used_lanes_[queue] = &lane;
   lane.submit(
+      kStageNames[kCompute],
       [&](Stream& stream) {
         for (auto& [task, launch] : compute.launches) {
           launch.fault = fault_;
@@ -142,46 +153,52 @@ bool Run::start_compute() {
   return true;
 }
 
-bool Run::start_d2h() {
+std::optional<Flow::Handle> Run::take_store() {
   const bool may_start = is_ready(stores_.next_turn()) && free_buffers(resources_->downloads) > 0;
-  const auto taken = may_start ? stores_.take() : std::nullopt;
+  return may_start ? stores_.take() : std::nullopt;
+}
+
+bool Run::start_d2h() {
+  const auto taken = route_->is_mapped() ? std::nullopt : take_store();
   if (!taken) return false;
   const auto parcel = *taken;
   const Piece& piece = parcel->piece;
   lane_for(kD2H, resources_->d2h())
-      .submit([&](Stream& stream) { piece.download(stream, parcel->buffer.get()); },
-              track(kD2H, piece.bytes(), [this, parcel] {
-                stores_.crossed(*parcel);
-                stores_.halfway.push_back(parcel);
-              }));
+      .submit(
+          kStageNames[kD2H], [&](Stream& stream) { piece.download(stream, parcel->buffer.get()); },
+          track(kD2H, piece.bytes(), [this, parcel] {
+            stores_.crossed(*parcel);
+            stores_.halfway.push_back(parcel);
+          }));
   return true;
 }
 
 bool Run::start_write() {
   if (!has_thread(kWrite)) return false;
-  if (const auto crate = stores_.take_crate()) {
-    submit(
-        resources_->writers, [open = *crate] { open->block.empty_crate(); },
-        track(kWrite, 0, [this, open = *crate] { stores_.crate_done(open); }));
-    return true;
+  if (start_crate(kWrite, stores_)) return true;
+  if (const auto in_tile = route_->is_mapped() ? take_store() : std::nullopt) {
+    stores_.halfway.push_back(*in_tile);
   }
   if (stores_.halfway.empty()) return false;
   const auto parcel = stores_.halfway.front();
   stores_.halfway.pop_front();
-  submit(
-      resources_->writers,
-      [parcel] { parcel->block->block.write(parcel->piece, parcel->buffer.get()); },
-      track(kWrite, parcel->piece.bytes(), [this, parcel] {
+  start(
+      kWrite, parcel->piece.bytes(),
+      [parcel] { parcel->block->block->write(parcel->piece, parcel->buffer.get()); },
+      [this, parcel] {
+        route_->note_store(parcel->piece.bytes());
+        if (route_->is_mapped()) stores_.crossed(*parcel);  // only now is its slot free
         stores_.handled(*parcel);
         stores_.release(parcel);
-      }));
+      });
   return true;
 }
 
 Completion Run::track(Stage stage, Index bytes, std::function<void()> then) {
   const double expected = expected_seconds_[stage];
   share_.issue(stage, expected);
-  peak_host_bytes_ = std::max(peak_host_bytes_, loads_.held_bytes() + stores_.held_bytes());
+  peak_host_bytes_ =
+      std::max(peak_host_bytes_, loads_.held_bytes() + stores_.held_bytes() + route_->held_bytes());
   const double time = now();
   // It holds its own copy of dispatch_: the run may be gone as soon as the lock is released.
   return [this, stage, bytes, expected, then = std::move(then), dispatch = dispatch_,
@@ -248,52 +265,8 @@ void Run::fail(std::exception_ptr failure) {
 }
 
 bool Run::ended() const {
-  return sum(share_.in_flight()) == 0 && (failure_ || (computes_.empty() && stores_.empty()));
-}
-
-PerStage<Activity> Run::activities() const {
-  const auto idle = [](bool has_input, bool has_more) {
-    if (has_input) return Activity::blocked;
-    return has_more ? Activity::starved : Activity::finished;
-  };
-  const bool loaded =
-      !computes_.empty() && computes_.front().turn.after[kLoads] <= loads_.completed();
-  const bool will_store = !computes_.empty() || stores_.next_turn() != nullptr;
-  PerStage<Activity> activities{
-      idle(loads_.next_turn() != nullptr, false), idle(!loads_.halfway.empty(), !loads_.empty()),
-      idle(loaded, !computes_.empty()), idle(is_ready(stores_.next_turn()), will_store),
-      idle(!stores_.halfway.empty(), will_store || !stores_.empty())};
-  for (const Stage stage : kStages) {
-    if (share_.in_flight()[stage] > 0) activities[stage] = Activity::working;
-  }
-  return activities;
-}
-
-// Busy time cannot tell: a stage of many threads is busy while one of them is. Work piles up in
-// front of the stage that limits the rest, so this looks for the last such pile.
-std::optional<Stage> Run::limiting_stage() const {
-  const PerStage<Index>& in_flight = share_.in_flight();
-  if (sum(in_flight) == 0) return std::nullopt;
-  const Index loading = in_flight[kRead] + in_flight[kH2D];
-  const Index storing = in_flight[kD2H] + in_flight[kWrite];
-  if (storing > 0 && (is_ready(stores_.next_turn()) || storing == sum(in_flight))) {
-    return in_flight[kWrite] + std::ssize(stores_.halfway) >= in_flight[kD2H] ? kWrite : kD2H;
-  }
-  if (in_flight[kCompute] > 1 || loading == 0) return kCompute;
-  return in_flight[kRead] >= std::min(in_flight[kH2D], resources_->staging.threads) ? kRead : kH2D;
-}
-
-PerStage<Activity> Run::observe(double time) {
-  const PerStage<Activity> current = activities();
-  meter_.observe(time, current, limiting_stage());
-  return current;
-}
-
-void Run::report(JobUsage& usage) const {
-  add_sweep(usage, meter_);
-  usage.tiles += sum(computed_);
-  usage.peak_device_bytes = std::max(usage.peak_device_bytes, bound_->sweep->estimate.device_bytes);
-  usage.peak_host_bytes = std::max(usage.peak_host_bytes, peak_host_bytes_);
+  return sum(share_.in_flight()) == 0 &&
+         (failure_ || (computes_.empty() && loads_.empty() && stores_.empty()));
 }
 
 }  // namespace headrace

@@ -3,6 +3,7 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <numeric>
 
 #include "core/pipeline/account.hpp"
 #include "core/pipeline/bound_sweep.hpp"
@@ -23,7 +24,7 @@ class Run {
   using Dispatch = std::function<void(const std::function<void()>&)>;
 
   Run(const BoundSweep& bound, Journey& journey, Account& account, Admission admission,
-      const Line& line, Resources& resources, Dispatch dispatch);
+      Route& route, const Line& line, Resources& resources, Dispatch dispatch);
 
   [[nodiscard]] double rank(Stage stage) const { return share_.rank(stage); }
   /// Issues at most one operation, so that runs take turns, and says whether it did.
@@ -40,12 +41,19 @@ class Run {
   void report(JobUsage& usage) const;
 
  private:
+  static Index sum(const auto& counts) { return std::reduce(counts.begin(), counts.end()); }
+
   bool start_read();
   bool start_h2d();
   bool start_compute();
   bool start_d2h();
   bool start_write();
+  std::optional<Flow::Handle> take_store();
+  bool start_crate(Stage stage, Flow& flow);
+  void arrive(Flow::Handle parcel);
 
+  /// Runs host work on one of the threads of a stage.
+  void start(Stage stage, Index bytes, std::function<void()> work, std::function<void()> then);
   [[nodiscard]] bool has_thread(Stage stage) const;
   [[nodiscard]] Index free_buffers(const Arena& buffers) const;
   [[nodiscard]] Lane& lane_for(Stage stage, Lane& ordinary) const;
@@ -62,6 +70,7 @@ class Run {
   Account* account_;
   Admission admission_;
   double admitted_at_ = now();
+  Route* route_;
   const Line* line_;
   Resources* resources_;
   Dispatch dispatch_;

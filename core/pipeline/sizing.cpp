@@ -7,8 +7,7 @@
 
 namespace headrace {
 
-Staging size_staging(Index budget, Index depth, Index cores) {
-  constexpr Index kMostThreads = 32;    // more only contend for memory
+Staging size_staging(Index budget, Index depth, Index threads) {
   constexpr Index kLargest = 4 * kMiB;  // a copy this long runs near the link's rate
   constexpr Index kEfficient = 256 * kKiB;
   constexpr Index kSmallest = 4 * kKiB;
@@ -19,8 +18,7 @@ Staging size_staging(Index budget, Index depth, Index cores) {
                 size_flag(budget), depth, size_flag(least));
   }
   const Index each_depth = (std::max(budget / 2, least) - Staging::kFaultBytes) / (2 * depth);
-  const Index threads =
-      std::clamp<Index>(each_depth / kEfficient, 1, std::min(cores, kMostThreads));
+  threads = std::clamp<Index>(each_depth / kEfficient, 1, threads);
   Staging staging{threads, depth * threads,
                   std::min(round_down(each_depth / threads, kSmallest), kLargest)};
   staging.coding_bytes = budget - staging.pinned_bytes();

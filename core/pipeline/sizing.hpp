@@ -25,9 +25,10 @@ struct Staging {
   [[nodiscard]] Index pinned_bytes() const { return (2 * bytes_each_way()) + kFaultBytes; }
 };
 
-/// `depth` buffers for each thread, as large as is useful, in at most half of the budget. A tight
-/// one gives smaller buffers and then fewer threads. Throws if it is too small even for one.
-Staging size_staging(Index budget, Index depth, Index cores);
+/// `depth` buffers for each of the `threads`, as large as is useful, in at most half of the budget.
+/// A tight one gives smaller buffers and then fewer threads. Throws if it is too small even for
+/// one.
+Staging size_staging(Index budget, Index depth, Index threads);
 
 /// The ordinary memory that a sweep needs.
 struct Coding {

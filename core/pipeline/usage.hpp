@@ -1,8 +1,11 @@
 #pragma once
 
+#include <string>
+
 #include "core/base/units.hpp"
 #include "core/pipeline/busy_bins.hpp"
 #include "core/pipeline/stage.hpp"
+#include "core/pipeline/transport.hpp"
 
 namespace headrace {
 
@@ -19,6 +22,8 @@ struct StageUsage {
 struct JobUsage {
   PerStage<StageUsage> stages;
   Index tiles = 0;
+  PerPath<Index> paths{};    // the bytes loaded and stored
+  std::string path_refusal;  // a warning, if the system refused the path that it asked for
   // Sums over the passes; the overlap is hidden / hideable.
   double span_seconds = 0;      // from the first operation's start to the last one's end
   double hidden_seconds = 0;    // the five busy times, less the span

@@ -80,6 +80,15 @@ std::string stage_table(const Json& stages) {
   return render_table(rows, "<>>>>");
 }
 
+/// Nothing where all was staged. Older daemons do not say.
+std::string transfer_line(const Json& report) {
+  const Json paths = report.value("transfer", Json::object());
+  if (paths.size() == paths.count("staged")) return "";
+  std::vector<std::string> parts;
+  for (const auto& [path, bytes] : paths.items()) parts.push_back(size(bytes) + ' ' + path);
+  return fmt::format("transfer: {}\n", fmt::join(parts, ", "));
+}
+
 std::string peaks(const Json& figures) {
   return fmt::format("peak memory: {} on the device, {} on the host\n",
                      size(figures.at("peak_device_bytes")), size(figures.at("peak_host_bytes")));
@@ -115,7 +124,7 @@ std::string render_summary(const Json& report) {
       counted(report.at("tiles"), "tile", "tiles") +
           (resumed > 0 ? fmt::format(" ({} resumed)", resumed) : ""),
       done.is_null() ? "" : fmt::format(", {} done", percent(done)),
-      stage_table(report.at("stages")),
+      stage_table(report.at("stages")) + transfer_line(report),
       overlap.is_null() ? "nothing to hide" : fmt::format("{:.2f}", overlap.get<double>()),
       word(report.at("bottleneck")), peaks(report));
 }

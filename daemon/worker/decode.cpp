@@ -26,6 +26,13 @@ std::optional<Precision> precision_in(const Json& object) {
   return object["precision"] == "tf32" ? Precision::tf32 : Precision::exact;
 }
 
+std::optional<TransferChoice> transfer_in(const Json& object) {
+  const auto name = field<std::string>(object, "transfer");
+  if (!name) return std::nullopt;
+  return static_cast<TransferChoice>(std::ranges::find(kTransferChoiceNames, *name) -
+                                     kTransferChoiceNames.begin());
+}
+
 Priority priority_in(const Json& options) {
   const std::string priority = options.value("priority", "normal");
   if (priority == "high") return Priority::high;
@@ -107,6 +114,9 @@ EngineSettings decode_settings(const Json& settings) {
   decoded.buffers = settings.value("buffers", decoded.buffers);
   decoded.streams = field<int>(settings, "streams");
   decoded.precision = precision_in(settings).value_or(decoded.precision);
+  decoded.transfer = transfer_in(settings).value_or(decoded.transfer);
+  decoded.io_threads = field<int>(settings, "io_threads");
+  decoded.block_size = field<int>(settings, "block_size");
   decoded.scratch = field<std::string>(settings, "scratch");
   decoded.checkpoints = field<std::string>(settings, "checkpoints");
   decoded.checkpoint_interval = std::chrono::duration<double>(
@@ -160,6 +170,9 @@ Job decode_job(const Json& written) {
                  .buffers = field<int>(options, "buffers"),
                  .streams = field<int>(options, "streams"),
                  .precision = precision_in(options),
+                 .transfer = transfer_in(options),
+                 .io_threads = field<int>(options, "io_threads"),
+                 .block_size = field<int>(options, "block_size"),
                  .priority = priority_in(options)};
   return job;
 }

@@ -31,6 +31,14 @@ Json encode_stages(const PerStage<StageUsage>& stages) {
   return encoded;
 }
 
+Json encode_paths(const PerPath<Index>& bytes) {
+  Json encoded = Json::object();
+  for (const TransferPath path : kPaths) {
+    if (bytes[path] > 0) encoded[std::string(kPathNames[path])] = bytes[path];
+  }
+  return encoded;
+}
+
 template <class T>
 Json encode_element(const std::byte* bytes) {
   T element;
@@ -80,6 +88,7 @@ Json encode(const DeviceSummary& device) {
           {"device_budget", device.device_budget},
           {"host_budget", device.host_budget},
           {"streams", device.streams},
+          {"io_threads", device.io_threads},
           {"devices", device.devices}};
 }
 
@@ -150,7 +159,7 @@ Json encode(const JobUsage& usage) {
       {"stages", encode_stages(usage.stages)},      {"tiles", usage.tiles},
       {"span_seconds", usage.span_seconds},         {"hidden_seconds", usage.hidden_seconds},
       {"hideable_seconds", usage.hideable_seconds}, {"peak_device_bytes", usage.peak_device_bytes},
-      {"peak_host_bytes", usage.peak_host_bytes}};
+      {"peak_host_bytes", usage.peak_host_bytes},   {"transfer", encode_paths(usage.paths)}};
 }
 
 Json encode(const DeviceUsage& usage) {

@@ -4,7 +4,7 @@
 
 #include "core/array/strided_copy.hpp"
 #include "core/device/cpu/cpu_device.hpp"
-#include "core/device/cuda/cuda_device.hpp"
+#include "core/device/cuda/block_size.hpp"
 #include "kernels/chain/emitter.hpp"
 #include "kernels/chain/interpreter.hpp"
 #include "kernels/chain/nest.hpp"
@@ -48,25 +48,24 @@ class CpuChain final : public CpuKernel {
   Program program_;
 };
 
-class CudaChain final : public CudaKernel {
+class CudaChain final : public ResizableKernel {
  public:
   CudaChain(CudaDevice& device, const Program& program)
-      : chain_(program, kWidestPack),
-        function_(device.function(chain_kernel_source(program), "map")) {}
+      : ResizableKernel(device.function(chain_kernel_source(program), "map")),
+        chain_(program, kWidestPack) {}
 
   void enqueue(const Launch& launch, CudaStream& stream) const override {
-    constexpr unsigned kThreads = 256;
+    const auto threads = static_cast<unsigned>(block_threads());
     const Nest nest = nest_of(launch, chain_.width(), 1);
     KernelArguments arguments;
     arguments << launch.result.data;
     chain_.append_arguments(arguments, launch, nest);
-    const auto blocks = static_cast<unsigned>(ceil_div(nest.kept_items, kThreads));
-    stream.call(function_, {.blocks_x = blocks, .threads_x = kThreads}, arguments);
+    const auto blocks = static_cast<unsigned>(ceil_div(nest.kept_items, threads));
+    stream.call(function(), {.blocks_x = blocks, .threads_x = threads}, arguments);
   }
 
  private:
   EmittedChain chain_;
-  CudaFunction function_;
 };
 
 }  // namespace

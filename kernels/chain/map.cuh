@@ -13,8 +13,7 @@ struct MapArguments {
   Walk walk;
 };
 
-extern "C" __global__ void __launch_bounds__(256)
-    map(const __grid_constant__ MapArguments arguments) {
+extern "C" __global__ void map(const __grid_constant__ MapArguments arguments) {
   const auto& walk = arguments.walk;
   const unsigned item = (blockIdx.x * blockDim.x) + threadIdx.x;
   if (item >= walk.kept_items) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/device/cuda/block_size.hpp"
 #include "kernels/chain/emitter.hpp"
 #include "kernels/common/headers.hpp"
 #include "kernels/reduce/fold_kernel.hpp"
@@ -53,33 +54,35 @@ class CudaMerge final : public CudaKernel {
   CudaFunction function_;
 };
 
-class CudaFold final : public CudaKernel {
+class CudaFold final : public ResizableKernel {
  public:
-  CudaFold(CudaDevice& device, const FoldRecipe& recipe, const Program& chain)
-      : recipe_(recipe),
-        chain_(chain, widest_pack(recipe)),
-        function_(
-            device.function(chain_.source(preamble(recipe), "kernels/reduce/fold.cuh"), "fold")),
+  CudaFold(CudaDevice& device, const FoldRecipe& recipe, EmittedChain chain)
+      : ResizableKernel(
+            device.function(chain.source(preamble(recipe), "kernels/reduce/fold.cuh"), "fold")),
+        recipe_(recipe),
+        chain_(std::move(chain)),
         merge_(device, recipe) {}
 
   void enqueue(const Launch& launch, CudaStream& stream) const override {
-    constexpr Index kBlocksWanted = 1584;  // a few whole waves on an H100, at most occupancies
-    constexpr Index kItemsPerThread = 8;   // enough to pay for merging a block's states
+    constexpr Index kThreadsWanted = 1584 * kThreads;  // a few whole waves on an H100
+    constexpr Index kItemsPerThread = 8;               // enough to pay for merging a block's states
+    const Index threads = std::min(block_threads(), kThreads);
     const Nest nest = recipe_.nest(launch, chain_.width(), 1);
     const bool along_row = nest.row.folded;
 
-    const Index worth = lanes_for(ceil_div(nest.folded_items, kItemsPerThread), kThreads);
+    const Index worth = lanes_for(ceil_div(nest.folded_items, kItemsPerThread), threads);
     const Index lanes = along_row ? std::max(worth, lanes_for(nest.folded_items, kWarp / 4))
-                                  : std::min(worth, kThreads / lanes_for(nest.kept_items, kWarp));
-    const Index items_per_block = kThreads / lanes;
+                                  : std::min(worth, threads / lanes_for(nest.kept_items, kWarp));
+    const Index items_per_block = threads / lanes;
     const Index blocks = ceil_div(nest.kept_items, items_per_block);
     const PartialStates partial = recipe_.split(
-        launch, std::min(kBlocksWanted / blocks, nest.folded_items / (lanes * kItemsPerThread)));
+        launch,
+        std::min(kThreadsWanted / threads / blocks, nest.folded_items / (lanes * kItemsPerThread)));
 
     KernelArguments arguments;
     arguments << recipe_.sink(launch) << partial << recipe_.first_position(launch);
     chain_.append_arguments(arguments, launch, nest);
-    stream.call(function_,
+    stream.call(function(),
                 {static_cast<unsigned>(blocks), static_cast<unsigned>(partial.count),
                  static_cast<unsigned>(along_row ? lanes : items_per_block),
                  static_cast<unsigned>(along_row ? items_per_block : lanes)},
@@ -90,7 +93,6 @@ class CudaFold final : public CudaKernel {
  private:
   FoldRecipe recipe_;
   EmittedChain chain_;
-  CudaFunction function_;
   CudaMerge merge_;
 };
 
@@ -98,7 +100,7 @@ class CudaFold final : public CudaKernel {
 
 std::unique_ptr<Kernel> cuda_fold(CudaDevice& device, const FoldRecipe& recipe,
                                   const Program& chain) {
-  return std::make_unique<CudaFold>(device, recipe, chain);
+  return std::make_unique<CudaFold>(device, recipe, EmittedChain(chain, widest_pack(recipe)));
 }
 
 std::unique_ptr<Kernel> cuda_merge(CudaDevice& device, const FoldRecipe& recipe) {

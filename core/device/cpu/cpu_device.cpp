@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/array/strided_copy.hpp"
+#include "core/base/bus_guard.hpp"
 #include "core/base/cgroup.hpp"
 #include "core/base/error.hpp"
 
@@ -44,7 +45,11 @@ class CpuStream final : public Stream {
       constexpr Index kPart = 512 * kKiB;
       cores_->parallel_for(ceil_div(bytes, kPart), [&](Index part) {
         const Index at = part * kPart;
-        std::memcpy(to + at, from + at, std::min(kPart, bytes - at));
+        // A registered file's pages are not really pinned here, so they can vanish.
+        if (!without_bus_error(
+                [&] { std::memcpy(to + at, from + at, std::min(kPart, bytes - at)); })) {
+          throw Error(ErrorKind::input, "an input changed while the job ran: it was cut short");
+        }
       });
     });
   }

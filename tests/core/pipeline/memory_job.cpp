@@ -7,10 +7,24 @@
 #include <numeric>
 #include <random>
 
+#include "core/array/plain_array.hpp"
+
 namespace headrace {
 namespace {
 
-class MemoryArray final : public Array {
+class Loan final : public PageLoan {
+ public:
+  explicit Loan(Bytes bytes) : bytes_(bytes) {}
+
+  [[nodiscard]] const std::byte* data() const override { return bytes_.data(); }
+  [[nodiscard]] Bytes pages() const override { return bytes_; }
+
+ private:
+  Bytes bytes_;
+};
+
+/// Its file is all of memory, so an offset is an address.
+class MemoryArray final : public PlainArray {
  public:
   MemoryArray(std::byte* data, Layout layout, Checker& checker,
               const std::function<void(bool)>& hook)
@@ -35,6 +49,22 @@ class MemoryArray final : public Array {
   }
   [[nodiscard]] std::shared_ptr<Array> relaid(const Layout& layout) const override {
     return std::make_shared<MemoryArray>(data_, layout, *checker_, *hook_);
+  }
+
+  [[nodiscard]] std::optional<Index> offset_of(const Box& box,
+                                               const Strides& strides) const override {
+    Index first = layout_.offset;
+    for (Axis axis = 0; axis < box.size(); ++axis) {
+      const auto [start, count, step] = box[axis];
+      if (count > 1 && step * layout_.strides[axis] != strides[axis]) return std::nullopt;
+      first += start * layout_.strides[axis];
+    }
+    if (!layout_.is_flat()) return std::nullopt;
+    return reinterpret_cast<Index>(data_ + (first * size_of(layout_.dtype)));
+  }
+  [[nodiscard]] int descriptor() const override { return 0; }
+  [[nodiscard]] std::unique_ptr<PageLoan> lend(Index offset, Index bytes) const override {
+    return std::make_unique<Loan>(Bytes(data_ + (offset - reinterpret_cast<Index>(data_)), bytes));
   }
 
  private:
@@ -108,6 +138,7 @@ void MemoryJob::run(Pipeline& pipeline, const std::function<void(std::vector<Ind
     std::iota(segments.begin(), segments.end(), 0);
     for (const Index segment : written[&pass.sweep]) std::erase(segments, segment);
     if (arrange) arrange(segments);
+    bound_.at(&pass.sweep).transport = transport;
     pipeline.run(bound_.at(&pass.sweep), segments, account);
     for (const Sweep& sweep : pass.closing) pipeline.run(bound_.at(&sweep), {0}, account);
   }

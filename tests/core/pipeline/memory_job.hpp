@@ -27,6 +27,7 @@ class MemoryJob {
   std::function<void(bool reads)> before_access;
   /// The segments that the pipeline has announced, which a later `run` leaves out.
   std::map<const Sweep*, std::vector<Index>> written;
+  Transport transport;
   Account account;
 
  private:

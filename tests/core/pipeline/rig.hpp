@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/error.hpp"
+#include "tests/core/pipeline/checked_link.hpp"
 #include "tests/core/pipeline/memory_job.hpp"
 
 namespace headrace {
@@ -18,11 +19,12 @@ struct Rig {
   explicit Rig(std::optional<int> slow_stream = {}, Index budget = kBudget,
                const Staging& staging = kStaging, int streams = 2, Stays stays = {})
       : device(checked_device(checker, slow_stream)),
-        pipeline(*device, budget, staging, streams, stays) {}
+        pipeline(*device, budget, staging, streams, stays, checked_link(checker, link)) {}
   Rig(const Rig&) = delete;
   Rig& operator=(const Rig&) = delete;
   ~Rig() {
     EXPECT_EQ(checker.races(), 0);
+    EXPECT_EQ(link.pinned_bytes, 0);
     EXPECT_EQ(pipeline.usage().device_bytes, 0);
     EXPECT_EQ(pipeline.usage().host_bytes, 0);
   }
@@ -35,6 +37,7 @@ struct Rig {
   }
 
   Checker checker;
+  LinkState link;
   std::unique_ptr<Device> device;
   Pipeline pipeline;
 };

@@ -1,4 +1,4 @@
-#include "core/format/bus_guard.hpp"
+#include "core/base/bus_guard.hpp"
 
 #include <csetjmp>
 #include <csignal>

@@ -1,0 +1,67 @@
+#include "core/device/cuda/cuda_link.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "core/device/cuda/check.hpp"
+#include "core/device/cuda/cufile_driver.hpp"
+
+namespace headrace {
+namespace {
+
+int ordinal_of(const Device& gpu) {
+  const std::string& name = gpu.traits().name;
+  return std::stoi(name.substr(name.find(':') + 1));
+}
+
+class CudaLink final : public Link {
+ public:
+  explicit CudaLink(int ordinal) : ordinal_(ordinal), cufile_(ordinal) {}
+
+  Memory pin(Bytes pages, Use use) override {
+    const bool is_mapped = use == Use::kernels_write;
+    require(cudaSetDevice(ordinal_));
+    require(cudaHostRegister(pages.data(), pages.size(),
+                             is_mapped ? cudaHostRegisterMapped : cudaHostRegisterReadOnly));
+    Memory pinned(pages.data(), [ordinal = ordinal_](std::byte* data) {
+      cudaSetDevice(ordinal);
+      cudaHostUnregister(data);
+    });
+    if (is_mapped) {
+      void* on_device = nullptr;
+      require(cudaHostGetDevicePointer(&on_device, pages.data(), 0));
+      if (on_device != pages.data()) throw PathRefused("this GPU cannot use the host's addresses");
+    }
+    return pinned;
+  }
+
+  std::unique_ptr<DeviceFile> open(int descriptor) override { return cufile_.open(descriptor); }
+
+ private:
+  /// A failure of the context itself shows again in the copy that follows.
+  static void require(cudaError_t status) {
+    if (status == cudaSuccess) return;
+    cudaGetLastError();  // or a library would find it later, and take it for its own
+    throw PathRefused(fmt::format("CUDA would not pin the memory: {}", cudaGetErrorString(status)));
+  }
+
+  int ordinal_;
+  CuFileDriver cufile_;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> open_cuda_link(const Device& gpu) {
+  return std::make_unique<CudaLink>(ordinal_of(gpu));
+}
+
+std::string pci_address_of(const Device& gpu) {
+  std::array<char, 32> text{};
+  check_cuda(cudaDeviceGetPCIBusId(text.data(), text.size(), ordinal_of(gpu)), "to find the GPU");
+  std::string address = text.data();
+  std::ranges::transform(address, address.begin(), [](unsigned char c) { return std::tolower(c); });
+  return address;
+}
+
+}  // namespace headrace

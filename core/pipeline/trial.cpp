@@ -1,0 +1,45 @@
+#include "core/pipeline/trial.hpp"
+
+#include <algorithm>
+
+namespace headrace {
+
+bool Trial::is_worthwhile(double read_bytes, Index threads) {
+  // The driver pins for about three threads at a time, while copying gains from every core.
+  constexpr Index kMostThreads = 8;
+  return threads <= kMostThreads && read_bytes >= 8 * kTimedBytes;
+}
+
+void Trial::note(bool were_registered, Index bytes, double time) {
+  if (verdict_) return;
+  if (warmed_ < kWarmBytes) {  // loads that were chosen in the last turn are still arriving
+    if (were_registered == wants_registered()) warmed_ += bytes;
+    timed_from_ = time;
+    return;
+  }
+  timed_ += bytes;
+  if (timed_ < kTimedBytes) return;
+  end_turn(static_cast<double>(timed_) / (time - timed_from_));
+  warmed_ = timed_ = 0;
+}
+
+void Trial::end_turn(double rate) {
+  constexpr double kSlowestCopying = 2e9;  // below it, a disk or the kernels set the pace
+  constexpr double kClearWin = 1.05;
+  constexpr double kClearLoss = 0.85;
+
+  double& best = turn_ == Turn::registered ? registered_rate_ : staged_rate_;
+  best = std::max(best, rate);
+  if (turn_ == Turn::staged_before) {
+    turn_ = Turn::registered;
+    if (rate < kSlowestCopying) abandon();
+  } else if (registered_rate_ < kClearWin * staged_rate_) {
+    verdict_ = registered_rate_ < kClearLoss * staged_rate_ ? Verdict::staged : Verdict::undecided;
+  } else if (turn_ == Turn::registered) {
+    turn_ = Turn::staged_after;
+  } else {
+    verdict_ = Verdict::registered;
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/base/units.hpp"
+
+namespace headrace {
+
+/// Finds out, early in a large run, whether its loads are quicker registered than staged. The two
+/// slow one another, so they take turns. Staging is timed before and after, and the better time
+/// counts, so that a slow start cannot decide.
+class Trial {
+ public:
+  static constexpr Index kWarmBytes = 256 * kMiB;
+  static constexpr Index kTimedBytes = kGiB;
+
+  enum class Verdict : std::uint8_t {
+    registered,
+    staged,
+    undecided,  // something else limits this job, so it says nothing of the next
+  };
+
+  /// Whether a run could gain more than the trial costs it.
+  static bool is_worthwhile(double read_bytes, Index threads);
+
+  [[nodiscard]] bool wants_registered() const {
+    return verdict_ ? verdict_ == Verdict::registered : turn_ == Turn::registered;
+  }
+  [[nodiscard]] std::optional<Verdict> verdict() const { return verdict_; }
+
+  /// So many bytes have reached the device.
+  void note(bool were_registered, Index bytes, double time);
+  void abandon() { verdict_ = verdict_.value_or(Verdict::undecided); }
+
+ private:
+  enum class Turn : std::uint8_t { staged_before, registered, staged_after };
+
+  void end_turn(double rate);
+
+  Turn turn_ = Turn::staged_before;
+  Index warmed_ = 0;
+  Index timed_ = 0;
+  double timed_from_ = 0;
+  double staged_rate_ = 0;
+  double registered_rate_ = 0;
+  std::optional<Verdict> verdict_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,55 @@
+#include "core/pipeline/trial.hpp"
+
+#include <gtest/gtest.h>
+
+#include <deque>
+
+namespace headrace {
+namespace {
+
+struct Rates {
+  double staged;
+  double registered;
+  double start = 1;  // the share of its rate that the first turn reaches
+};
+
+/// Loads arrive seven tiles after their path is chosen, as in a run.
+std::optional<Trial::Verdict> verdict_at(Rates rates) {
+  constexpr Index kTile = 32 * kMiB;
+  Trial trial;
+  std::deque<bool> chosen(7, false);
+  double time = 0;
+  for (Index loaded = 0; loaded < 8 * kGiB; loaded += kTile) {
+    const bool is_registered = chosen.front();
+    const double share = loaded < kGiB + Trial::kWarmBytes ? rates.start : 1;
+    time += kTile / (share * 1e9 * (is_registered ? rates.registered : rates.staged));
+    trial.note(is_registered, kTile, time);
+    chosen.pop_front();
+    chosen.push_back(trial.wants_registered());
+  }
+  EXPECT_EQ(chosen.front(), trial.verdict() == Trial::Verdict::registered);
+  return trial.verdict();
+}
+
+TEST(Trial, TakesThePathThatIsClearlyQuicker) {
+  EXPECT_EQ(verdict_at({.staged = 12, .registered = 17}), Trial::Verdict::registered);
+  EXPECT_EQ(verdict_at({.staged = 25, .registered = 17}), Trial::Verdict::staged);
+}
+
+TEST(Trial, LearnsNothingWhereSomethingElseSetsThePace) {
+  EXPECT_EQ(verdict_at({.staged = 6, .registered = 6.1}), Trial::Verdict::undecided);
+  EXPECT_EQ(verdict_at({.staged = 1, .registered = 17}), Trial::Verdict::undecided);
+}
+
+TEST(Trial, IsNotMisledByASlowStart) {
+  EXPECT_EQ(verdict_at({.staged = 25, .registered = 17, .start = 0.3}), Trial::Verdict::staged);
+}
+
+TEST(Trial, IsOnlyForLargeRunsOnFewThreads) {
+  EXPECT_TRUE(Trial::is_worthwhile(16e9, 4));
+  EXPECT_FALSE(Trial::is_worthwhile(1e9, 4));
+  EXPECT_FALSE(Trial::is_worthwhile(16e9, 16));
+}
+
+}  // namespace
+}  // namespace headrace
