@@ -107,11 +107,11 @@ void Methods::submit(const Asked& asked) {
 }
 
 void Methods::plan(const Asked& asked) {
-  pool_->plan(job_within_roots(asked.params["job"], *asked.identity),
-              [call = asked.call](const Answer& planned) {
-                planned.failure ? call.fail(*planned.failure)
-                                : call.succeed(planned.result.at("plan"));
-              });
+  const Identity& identity = *asked.identity;
+  auto on_planned = [call = asked.call](const Answer& planned) {
+    planned.failure ? call.fail(*planned.failure) : call.succeed(planned.result.at("plan"));
+  };
+  pool_->plan(job_within_roots(asked.params["job"], identity), std::move(on_planned), identity.id);
 }
 
 void Methods::status(const Asked& asked) {

@@ -149,9 +149,9 @@ def test_a_client_that_insists_on_such_a_job_harms_the_others_only_once(
 ) -> None:
     bad = asking("crash_at_plan", doubling_job(files, "bad.npy"))
     with Daemon(tmp_path, programs=wayward) as daemon, admit(daemon, "ada") as ada:
-        for _ in range(2):
+        for method in ("submit", "submit", "plan"):
             with pytest.raises(RpcError, match="signal 9"):
-                ada.call("submit", job=bad)
+                ada.call(method, job=bad)
         assert ada.run(doubling_job(files))["state"] == "succeeded"
         assert daemon.run(doubling_job(files, "z.npy"))["state"] == "succeeded"
         assert restarts(daemon) == 1
