@@ -7,28 +7,29 @@ WORKDIR /src
 COPY scripts/setup.sh scripts/
 RUN bash -ec 'source scripts/setup.sh; install_build_packages'
 COPY . .
-RUN cmake --preset release -DHEADRACE_TESTS=OFF \
- && cmake --build --preset release --target headrace headrace-worker
-# The libraries' package names differ between releases, so ask dpkg. CUDA's come with the base.
-RUN objdump -p build/release/bin/* \
-  | awk '$1 == "NEEDED" && $2 !~ /^lib(cu|nv)/ { print "*/" $2 }' \
-  | xargs dpkg-query --search | cut -d: -f1 | sort -u > runtime-packages
+ARG CMAKE_OPTION=-DHEADRACE_WERROR=OFF
+RUN scripts/package -DHEADRACE_TESTS=OFF "${CMAKE_OPTION}" \
+ && mv build/release/headrace_*.deb /headrace.deb
 
 FROM ${RUNTIME_BASE}
-COPY --from=build /src/runtime-packages /tmp/
-RUN apt-get update \
- && xargs -a /tmp/runtime-packages apt-get install -y --no-install-recommends \
- && rm -rf /var/lib/apt/lists/* /tmp/runtime-packages \
- && useradd --uid 10001 --user-group --home-dir /var/lib/headrace headrace \
- && install -d -o headrace -g headrace /var/lib/headrace /data
-# The daemon looks for its worker beside itself.
-COPY --from=build /src/build/release/bin/headrace /src/build/release/bin/headrace-worker \
-     /usr/local/bin/
+COPY --from=build /headrace.deb /tmp/
+# The user comes first, to have a number that volumes and manifests can name.
+RUN useradd --uid 10001 --user-group --no-log-init --home-dir /var/lib/headrace headrace \
+ && install -d -o headrace -g headrace /data \
+ && apt-get update \
+ && apt-get install -y --no-install-recommends /tmp/headrace.deb \
+ && rm -rf /var/lib/apt/lists/* /tmp/headrace.deb
 
+# A container must listen beyond its own loopback, so publish its ports with care.
+ENV HEADRACE_LISTEN=0.0.0.0:7411 \
+    HEADRACE_HTTP=0.0.0.0:9411 \
+    HEADRACE_ALLOW_PLAINTEXT=true \
+    HEADRACE_STATE=/var/lib/headrace \
+    HEADRACE_ROOTS=/data
 USER 10001:10001
 WORKDIR /data
 VOLUME /var/lib/headrace
 EXPOSE 7411 9411
+HEALTHCHECK --interval=15s --timeout=10s --start-period=60s CMD ["headrace", "health"]
 ENTRYPOINT ["headrace"]
-CMD ["serve", "--listen", "0.0.0.0:7411", "--allow-plaintext", "--http", "0.0.0.0:9411", \
-     "--state", "/var/lib/headrace", "--root", "/data"]
+CMD ["serve"]
