@@ -23,20 +23,27 @@ if(HEADRACE_CUDA)
                         INSTALL_RPATH "${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
 endif()
 install(TARGETS headrace headrace-worker)
-install(DIRECTORY ${share}/ TYPE DATA)
+install(DIRECTORY ${share}/bash-completion ${share}/man TYPE DATA)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/headrace
         FILES_MATCHING PATTERN *.md PATTERN *.svg PATTERN *.yaml)
 install(DIRECTORY deploy/grafana deploy/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/headrace
-        OPTIONAL)
+        PATTERN *_test.yml EXCLUDE)
 
-# The prefix may be chosen as late as this.
-set(unit ${PROJECT_BINARY_DIR}/headrace.service)
-install(CODE "
-  file(READ \"${PROJECT_SOURCE_DIR}/deploy/systemd/headrace.service\" text)
-  get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}\" ABSOLUTE)
-  string(REPLACE /usr/bin/headrace \"\${prefix}/${CMAKE_INSTALL_BINDIR}/headrace\" text \"\${text}\")
-  file(WRITE \"${unit}\" \"\${text}\")")
-install(FILES ${unit} DESTINATION lib/systemd/system)
+install(FILES deploy/systemd/headrace.service DESTINATION lib/systemd/system)
+
+# The unit's paths and zsh's folder depend on the prefix, which may be chosen as late as this.
+install(CODE [[
+  get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
+  set(unit "$ENV{DESTDIR}${prefix}/lib/systemd/system/headrace.service")
+  file(READ "${unit}" text)
+  string(REGEX REPLACE "/usr/(bin|share/doc)/headrace" "${prefix}/\\1/headrace" text "${text}")
+  file(WRITE "${unit}" "${text}")
+  set(zsh_folder site-functions)
+  if(prefix STREQUAL "/usr")
+    set(zsh_folder vendor-completions)  # where Debian's zsh looks
+  endif()
+]])
+install(FILES ${share}/zsh/_headrace DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder}")
 
 # Only on request, as it lies outside the prefix and would replace an administrator's changes.
 install(FILES deploy/systemd/headrace.yaml DESTINATION /etc/headrace

@@ -1,4 +1,4 @@
-// headrace-manual FOLDER: writes what belongs under share/.
+// headrace-manual FOLDER: writes the man pages and the completions there.
 
 #include <cstdio>
 #include <filesystem>
@@ -26,7 +26,7 @@ void write_all(const fs::path& share) {
     write(share / "man/man1" / (topic.page() + ".1"), man_page(topic));
   }
   write(share / "bash-completion/completions/headrace", bash_completion(topics));
-  write(share / "zsh/site-functions/_headrace", zsh_completion(topics));
+  write(share / "zsh/_headrace", zsh_completion(topics));
 }
 
 }  // namespace

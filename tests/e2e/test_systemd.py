@@ -99,7 +99,7 @@ def test_the_unit_is_valid_and_hardened(tmp_path):
         (SHIPPED / unit.name).read_text().replace("/usr/bin/headrace", f"{BIN}/headrace")
     )
     verified = subprocess.run(
-        ["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True, check=True
+        ["systemd-analyze", "verify", unit], capture_output=True, text=True, check=True
     )
     assert unit.name not in verified.stderr
     subprocess.run(
