@@ -34,6 +34,16 @@ install_build_packages() {
     liblz4-dev libpugixml-dev libsimdjson-dev libsqlite3-dev libssl-dev libtiff-dev libzstd-dev
 }
 
+# Into build/tools, since installing the package would start its service.
+unpack_prometheus() {
+  if command -v promtool >/dev/null || [[ -x build/tools/usr/bin/promtool ]]; then return; fi
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  mkdir -p build/tools
+  (cd build/tools && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb .)
+}
+
 # install_python NAME: requirements/NAME.txt, into .venv.
 install_python() {
   install_packages ca-certificates python3-venv
