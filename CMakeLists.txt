@@ -1,4 +1,5 @@
-cmake_minimum_required(VERSION 3.25)
+# The presets need 3.25. But asked for that, Debian 12's CMake fails on a toolkit without nvToolsExt.
+cmake_minimum_required(VERSION 3.24...3.25)
 project(Headrace VERSION 0.1.0 LANGUAGES CXX)
 
 find_package(CUDAToolkit 12.8 QUIET)
