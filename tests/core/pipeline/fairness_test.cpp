@@ -84,7 +84,7 @@ class LineTest : public testing::Test {
   }
 
   std::unique_ptr<Device> device_ = open_cpu_device();
-  Resources resources_{*device_, 64 * kKiB, {1, 3, kKiB, 64 * kKiB, true}, 1};
+  Resources resources_{*device_, 64 * kKiB, {1, 3, kKiB, 64 * kKiB, true}, 1, nullptr};
   Line line_{resources_, {}};
   std::deque<Sweep> sweeps_;
   std::deque<Line::Place> places_;
