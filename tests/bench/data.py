@@ -1,24 +1,114 @@
-"""Random float32 .npy files, made on all cores."""
+"""Random .npy files, made on all cores."""
 
 import math
 import os
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.random import Generator
+from numpy.typing import DTypeLike, NDArray
 
+Array = NDArray[Any]
 Floats = NDArray[np.float32]
+Box = tuple[slice, ...]
 T = TypeVar("T")
 
 CORES = len(os.sched_getaffinity(0))
 BLOCK = 1 << 25  # elements that a thread takes at a time
 PIECE = 1 << 19  # elements that stay in cache between being made and being summed
+
+
+@dataclass(frozen=True)
+class Npy:
+    """Each `map` is a mapping of its own, so that many threads share the work of unmapping."""
+
+    path: Path
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    offset: int
+
+    @staticmethod
+    def at(path: Path) -> "Npy":
+        array = np.load(path, mmap_mode="r")
+        return Npy(path, array.shape, array.dtype, array.offset)
+
+    @staticmethod
+    def new(path: Path, shape: tuple[int, ...], dtype: DTypeLike) -> "Npy":
+        np.lib.format.open_memmap(path, "w+", dtype, shape)
+        return Npy.at(path)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def flat(self) -> "Npy":
+        return replace(self, shape=(math.prod(self.shape),))
+
+    def first_quarter(self) -> "Npy":
+        return replace(self, shape=(math.ceil(self.shape[0] / 4), *self.shape[1:]))
+
+    def map(self, mode: Literal["r", "r+"] = "r") -> Array:
+        return np.asarray(np.memmap(self.path, self.dtype, mode, self.offset, self.shape))
+
+    def fill(
+        self, boxes: Iterable[Box], work: Callable[[Box, Array], T], reserve: bool = True
+    ) -> list[T]:
+        """Has `work` write each box, on all cores. The boxes come in the file's order."""
+
+        def visit(box: Box) -> T:
+            return work(box, self.map("r+")[box])
+
+        with self.path.open("r+b") as file, ThreadPoolExecutor(CORES) as pool:
+            visits, reserved = [], 0
+            for box in boxes:
+                end = self.offset + box[0].stop * (self.nbytes // self.shape[0])
+                # Faults on reserved pages scale over threads; those that must allocate do not.
+                if reserve and end > reserved:
+                    os.posix_fallocate(file.fileno(), reserved, end - reserved)
+                    reserved = end
+                visits.append(pool.submit(visit, box))
+            return [each.result() for each in visits]
+
+
+def runs_of(count: int, step: int) -> list[slice]:
+    return [slice(at, min(at + step, count)) for at in range(0, count, step)]
+
+
+def spread(count: int, samples: int) -> NDArray[np.int64]:
+    """The first index, the last, and others at even distances."""
+    return np.unique(np.linspace(0, count - 1, samples).round().astype(np.int64))
+
+
+def random_bits(piece: Array, random: Generator) -> None:
+    words = random.bit_generator.random_raw(math.ceil(piece.nbytes / 8))
+    piece[:] = words.view(piece.dtype)[: piece.size]
+
+
+def random_floats(piece: Array, random: Generator) -> None:
+    """Each piece has a level of its own, so that a lost or repeated tile moves the results."""
+    random.random(dtype=piece.dtype, out=piece)
+    piece += random.normal(-0.5)
+
+
+def randomise(
+    file: Npy, seed: int, make: Callable[[Array, Generator], T], item: int = 1
+) -> list[T]:
+    """`make` fills one flat piece at a time, which holds whole items of `item` elements."""
+    step = max(PIECE // item, 1) * item
+
+    def work(box: Box, block: Array) -> list[T]:
+        random = Generator(np.random.SFC64([seed, box[0].start]))
+        return [make(block[at], random) for at in runs_of(block.size, step)]
+
+    flat = file.flat()
+    blocks = flat.fill([(at,) for at in runs_of(flat.shape[0], BLOCK // step * step)], work)
+    return [part for block in blocks for part in block]
 
 
 @dataclass(frozen=True)
@@ -50,31 +140,15 @@ def statistics_of(parts: list[Moments]) -> dict[str, float]:
 
 def generate(path: Path, shape: tuple[int, ...], seed: int) -> dict[str, float]:
     """Writes the file, and returns its mean, std, min and max from float64 sums."""
-    array = np.lib.format.open_memmap(path, "w+", np.float32, shape)
-    flat = np.asarray(array).reshape(-1)
 
-    def fill(start: int) -> list[Moments]:
-        random = np.random.default_rng([seed, start])
-        parts = []
-        for at in range(start, min(start + BLOCK, flat.size), PIECE):
-            piece = flat[at : at + PIECE]
-            random.random(dtype=np.float32, out=piece)
-            # Each piece has a level of its own, so that a lost or repeated tile moves the results.
-            piece += np.float32(random.normal(-0.5))
-            parts.append(Moments.of(piece))
-        return parts
+    def make(piece: Floats, random: Generator) -> Moments:
+        random_floats(piece, random)
+        return Moments.of(piece)
 
-    with path.open("r+b") as file, ThreadPoolExecutor(CORES) as pool:
-        blocks = []
-        for start in range(0, flat.size, BLOCK):
-            # Faults on reserved pages scale over threads; those that must allocate do not.
-            size = flat[start : start + BLOCK].nbytes
-            os.posix_fallocate(file.fileno(), array.offset + start * flat.itemsize, size)
-            blocks.append(pool.submit(fill, start))
-        return statistics_of([part for block in blocks for part in block.result()])
+    return statistics_of(randomise(Npy.new(path, shape, np.float32), seed, make))
 
 
-def mapped(path: Path) -> Floats:
+def mapped(path: Path) -> Array:
     return np.asarray(np.load(path, mmap_mode="r"))
 
 

@@ -6,14 +6,31 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
-def device_bytes_used(device: str) -> int | None:
-    """By all processes, since containers often hide each one's share. None without NVML."""
+def _handle(device: str) -> object | None:
+    """None without NVML."""
     if not device.startswith("cuda:") or not find_spec("pynvml"):
         return None
     import pynvml
 
     pynvml.nvmlInit()  # counted, so that it may be repeated
-    handle = pynvml.nvmlDeviceGetHandleByIndex(int(device.removeprefix("cuda:")))
+    handle: object = pynvml.nvmlDeviceGetHandleByIndex(int(device.removeprefix("cuda:")))
+    return handle
+
+
+def device_name(device: str) -> str:
+    if (handle := _handle(device)) is None:
+        return device
+    import pynvml
+
+    return f"{pynvml.nvmlDeviceGetName(handle)} (driver {pynvml.nvmlSystemGetDriverVersion()})"
+
+
+def device_bytes_used(device: str) -> int | None:
+    """By all processes, since containers often hide each one's share."""
+    if (handle := _handle(device)) is None:
+        return None
+    import pynvml
+
     return int(pynvml.nvmlDeviceGetMemoryInfo(handle).used)
 
 

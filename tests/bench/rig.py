@@ -4,10 +4,13 @@ import math
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from numpy.random import Generator
 
 from tests.bench import data
 from tests.bench.figures import GIB, Figure, say, stage_table
@@ -39,6 +42,7 @@ class Rig:
     peers: bool
     probe: Path | None
     flags: dict[str, str]
+    tune_seconds: float = 0
     runs: list[Run] = field(default_factory=list)
     _statistics: dict[Path, dict[str, float]] = field(default_factory=dict)
 
@@ -47,21 +51,41 @@ class Rig:
         return max(1, int(gib * GIB * self.scale) // 4)
 
     def file(self, name: str, *shape: int) -> Path:
-        """A random file, which stays until `clear`."""
+        """Random float32, of known statistics, which stay until `clear`."""
         path = self.folder / f"{name}.npy"
         if path not in self._statistics:
             say(f"generating {path.name}, {4 * math.prod(shape) / GIB:.3g} GiB")
-            seed = int.from_bytes(name.encode())
-            self._statistics[path] = data.generate(path, shape, seed)
+            self._statistics[path] = data.generate(path, shape, int.from_bytes(name.encode()))
+        return path
+
+    def file_of(
+        self,
+        name: str,
+        shape: tuple[int, ...],
+        dtype: str,
+        make: Callable[[data.Array, Generator], None],
+        item: int = 1,
+    ) -> Path:
+        """As `file`, but of what `data.randomise` makes."""
+        path = self.folder / f"{name}.npy"
+        if path not in self._statistics:
+            file = data.Npy.new(path, shape, dtype)
+            say(f"generating {path.name}, {file.nbytes / GIB:.3g} GiB")
+            data.randomise(file, int.from_bytes(name.encode()), make, item)
+            self._statistics[path] = {}
         return path
 
     def statistics(self, path: Path) -> dict[str, float]:
         return self._statistics[path]
 
-    def clear(self) -> None:
-        self._statistics.clear()
-        for path in self.folder.glob("*.npy"):
-            path.unlink()
+    def clear(self, but: str | None = None) -> None:
+        """Removes all arrays, but for those whose names begin so."""
+        arrays = [*self.folder.glob("*.npy"), *self.folder.glob("*.zarr")]
+        doomed = [path for path in arrays if not (but and path.name.startswith(but))]
+        for path in doomed:
+            self._statistics.pop(path, None)
+        with ThreadPoolExecutor(data.CORES) as pool:
+            list(pool.map(data.remove, doomed))
 
     def ceiling(self, ours: str, theirs: str, label: str = "") -> float | None:
         """The best GB/s on the probes' lines that hold `label`. None without a GPU."""
@@ -89,9 +113,12 @@ class Rig:
         finally:
             data.remove(folder)
 
-    def daemon(self, device_memory: int | None) -> Daemon:
+    def engine_flags(self, device_memory: int | None) -> list[str]:
         flags = self.flags | ({"--device-memory": str(device_memory)} if device_memory else {})
-        return Daemon(self.folder, *(word for pair in flags.items() for word in pair))
+        return [word for pair in flags.items() for word in pair]
+
+    def daemon(self, device_memory: int | None) -> Daemon:
+        return Daemon(self.folder, *self.engine_flags(device_memory))
 
     @contextmanager
     def serve(self, device_memory: int | None = None) -> Iterator["Server"]:
@@ -134,16 +161,32 @@ class Server:
     def time(self, title: str, job: Json, repeats: int | None = None) -> Run:
         """The median of the repeats, or the slower of the middle two."""
         runs = [complete(self._client, job, title) for _ in range(repeats or self._rig.repeats)]
+        return self._median(runs)
+
+    def time_in_turns(self, jobs: dict[str, Json], repeats: int) -> list[Run]:
+        """A median for each title. Whatever drifts meanwhile affects all alike."""
+        rounds = [
+            [complete(self._client, job, title) for title, job in jobs.items()]
+            for _ in range(repeats)
+        ]
+        return [self._median(list(runs)) for runs in zip(*rounds, strict=True)]
+
+    def _median(self, runs: list[Run]) -> Run:
         self._rig.runs += runs
         median = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
         times = ", ".join(f"{run.seconds:.3f}" for run in runs)
-        say(f"{title} on {self.device}: {times} s\n{stage_table(median.report)}\n")
+        say(f"{median.title} on {self.device}: {times} s\n{stage_table(median.report)}\n")
         return median
 
     def host_bytes(self) -> int:
         """The worker's anonymous and pinned memory, at its peak so far."""
         self._watcher.sample()
         return self._watcher.host_parts.total()
+
+    def device_bytes(self) -> int | None:
+        """What the driver has given out, at its peak so far."""
+        self._watcher.sample()
+        return self._watcher.device_bytes
 
     def memory_figures(self) -> Iterator[Figure]:
         """Call it once the daemon has stopped."""

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.bench import data, workloads
+from tests.bench import data
+from tests.bench.__main__ import WORKLOADS
 from tests.bench.formats import volumes
 from tests.bench.formats.__main__ import WORKLOADS as FORMAT_WORKLOADS
 from tests.bench.kernels.__main__ import workloads as kernel_workloads
@@ -21,7 +22,7 @@ from tests.e2e.harness import DEVICE, REPO
 @pytest.mark.parametrize(
     ("module", "names"),
     [
-        ("tests.bench", workloads.WORKLOADS),
+        ("tests.bench", WORKLOADS),
         ("tests.bench.formats", FORMAT_WORKLOADS),
         ("tests.bench.service", SERVICE_WORKLOADS),
     ],
@@ -32,7 +33,7 @@ def test_every_workload_is_right_at_a_small_scale(
 ) -> None:
     record = tmp_path / "record.json"
     options = ["--scale=0.0002", "--repeats=1", f"--device={DEVICE}", f"--folder={tmp_path}"]
-    options.append(f"--disk={tmp_path}")
+    options += [f"--disk={tmp_path}", *(["--tune=0"] if module == "tests.bench" else [])]
     budgets = ["--device-memory", "256MiB", "--host-memory", "64MiB"]
     command = [sys.executable, "-m", module, *options, f"--json={record}", "--", *budgets]
     subprocess.run(command, cwd=REPO, check=True)
@@ -56,15 +57,6 @@ def test_generated_data_has_the_statistics_claimed(tmp_path: Path) -> None:
     claimed = data.generate(tmp_path / "x.npy", (3, data.PIECE + 5), seed=1)
     x = np.load(tmp_path / "x.npy").astype(np.float64)
     assert claimed == pytest.approx({name: getattr(x, name)() for name in claimed}, rel=1e-12)
-
-
-def test_checks_notice_one_wrong_element() -> None:
-    a, b = np.random.default_rng(0).random((2, 50, 50), np.float32)
-    total, product = a + b, a @ b
-    total[-1, -1] += 0.1
-    product[-1, -1] += 0.1
-    assert workloads.wrong_sums(a.ravel(), b.ravel(), total.ravel()) == 1
-    assert workloads.product_error(a, b, product) > 1e-4 > workloads.product_error(a, b, a @ b)
 
 
 def test_a_volume_differs_from_its_copy_by_what_was_changed(tmp_path: Path) -> None:

@@ -19,7 +19,7 @@ MAX_DEPTH = 700  # at two operations a level, well within what a job may nest
 FEW_CORES = 4
 
 
-def statistics_job(source: Path | Json, x: str = "x", **options: str) -> Json:
+def statistics_job(source: Path, x: str = "x", **options: str) -> Json:
     names = ("mean", "std", "min", "max")
     return {
         "inputs": {"x": source},
