@@ -28,13 +28,18 @@ class ByPath : public testing::TestWithParam<Way> {
     return job;
   }
 
-  static Workload sum_of_two() { return {"sum", {"x + y"}, {{161, 47}, {161, 47}}}; }
-  static constexpr Index kArrayBytes = 161 * 47 * 4;
+  static Workload sum_of_two() { return {"sum", {"x + y"}, {{7001}, {7001}}}; }
+  static constexpr Index kArrayBytes = 7001 * 4;
 };
 
 TEST_P(ByPath, EveryWorkloadMatchesOneTile) {
+  std::vector<Workload> all = workloads();
+  // The tiles of those are seldom one run.
+  all.push_back({"halos", {"x - uniform_filter(x, 9, mode='wrap')"}, {{7001}}});
+  all.push_back({"two_passes", {"x - x.sum()"}, {{7001}}});
+  all.push_back({"flipped", {"x[::-1] * y[::2]"}, {{3001}, {6001}}});
   int turn = 0;
-  for (const Workload& workload : workloads()) {
+  for (const Workload& workload : all) {
     Rig rig(turn % 4, kBudget, kRoomy);
     const auto job = job_on(rig, workload, 1 + (turn++ % 3));
     job->run(rig.pipeline);
