@@ -23,6 +23,14 @@ inline void count_loss(store::Tally& tally, bool was_alone, std::int64_t resumed
   tally.is_suspect = true;
 }
 
+/// What is stored while a job runs: it may be the job that gets a whole container killed.
+inline store::Tally if_the_daemon_dies(store::Tally tally, std::int64_t resumed_tiles) {
+  const bool is_suspect = tally.is_suspect;
+  count_loss(tally, false, resumed_tiles);
+  tally.is_suspect = is_suspect;
+  return tally;
+}
+
 /// A job on probation may never be alone, as long as other jobs keep coming to be checked.
 inline bool has_lost_too_often(const store::Tally& tally, int max_attempts) {
   constexpr int kSpareLosses = 20;

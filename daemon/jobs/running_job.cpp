@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "daemon/jobs/retries.hpp"
 #include "proto/job.hpp"
 
 namespace headrace::jobs {
@@ -57,19 +58,19 @@ void RunningJob::update_tally() {
 
 void RunningJob::take_note() {
   update_tally();
-  note_tally(*store_, *job_);
+  note_tally(*store_, *job_, if_the_daemon_dies(job_->tally, job_->report.at("resumed_tiles")));
   store_->flush();
-  if (job_->ticket.timeout || job_->tally.is_suspect) {
+  if (job_->ticket.timeout || job_->tally.is_suspect || !attempt_.was_prepared()) {
     next_note_ = loop_->after(kBetweenNotes, [this] { take_note(); });
   }
 }
 
-void note_tally(store::Store& store, const LiveJob& job) {
-  store.note([serial = job.ticket.serial, tally = job.tally,
-              report = job.report_text()](store::Tables& tables) {
-    tables.set_tally(serial, tally);
-    tables.set_report(serial, report);
-  });
+void note_tally(store::Store& store, const LiveJob& job, const store::Tally& tally) {
+  store.note(
+      [serial = job.ticket.serial, tally, report = job.report_text()](store::Tables& tables) {
+        tables.set_tally(serial, tally);
+        tables.set_report(serial, report);
+      });
 }
 
 }  // namespace headrace::jobs

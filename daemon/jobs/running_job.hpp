@@ -38,6 +38,6 @@ class RunningJob {
 };
 
 /// Stores how the job has fared, with the next commit.
-void note_tally(store::Store& store, const LiveJob& job);
+void note_tally(store::Store& store, const LiveJob& job, const store::Tally& tally);
 
 }  // namespace headrace::jobs

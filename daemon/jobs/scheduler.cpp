@@ -42,6 +42,12 @@ void Scheduler::add(LiveJob& job) {
     events_.on_end(job, without_retry(Failure(proto::kind::kUnavailable, "the daemon stopped")));
     return;
   }
+  if (has_lost_too_often(job.tally, static_cast<int>(limits_.attempts))) {
+    events_.on_end(job, Failure(proto::kind::kDevice,
+                                "the job has lost its worker or its daemon {} times in a row",
+                                job.tally.losses));
+    return;
+  }
   waiting_.emplace(job.ticket.serial, Waiting{&job});
   if (job.tally.is_suspect) {
     const auto started_earlier = [&](Serial other) {
@@ -193,7 +199,7 @@ void Scheduler::requeue(LiveJob& job, const Failure& cause) {
     return;
   }
   job.enter(proto::State::queued);
-  note_tally(*store_, job);
+  note_tally(*store_, job, job.tally);
   store_->flush();
   add(job);
   events_.on_requeue(job, cause);

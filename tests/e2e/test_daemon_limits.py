@@ -138,12 +138,12 @@ def test_a_stranger_has_ten_seconds(daemon: Daemon) -> None:
 
 
 def test_max_message_size_is_exact(tmp_path: Path) -> None:
-    with Daemon(tmp_path, config={"max_message_size": "2KiB"}) as daemon:
-        with daemon.connect() as client:
-            client.socket.sendall(lines("list", 1).rjust(2049))
-            assert client.result(0) == {"jobs": []}
-            client.socket.sendall(lines("list", 1).rjust(2050))
-            assert "limit of 2048 bytes (max_message_size)" in last_words(client)
+    config = {"max_message_size": "2KiB"}
+    with Daemon(tmp_path, config=config) as daemon, daemon.connect() as client:
+        client.socket.sendall(lines("list", 1).rjust(2049))
+        assert client.result(0) == {"jobs": []}
+        client.socket.sendall(lines("list", 1).rjust(2050))
+        assert "limit of 2048 bytes (max_message_size)" in last_words(client)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def states(client: Client, **params: object) -> dict[str, str]:
 
 
 def stored(daemon: Daemon, query: str) -> list[tuple]:
-    with closing(sqlite3.connect(daemon.state / "queue.db")) as database:
+    with closing(sqlite3.connect(daemon.state / "queue.db")) as database, database:
         return database.execute(query).fetchall()
 
 
@@ -72,6 +72,22 @@ def test_jobs_keys_and_verdicts_survive_a_kill(tmp_path: Path, files: Path) -> N
     np.testing.assert_array_equal(np.load(files / "38.npy"), data() * 2)
     assert listing(files) == {"v.npy", "x.npy", "done.npy", *(f"{i}.npy" for i in range(39))}
     assert stored(daemon, "SELECT * FROM work") == []
+
+
+def test_a_job_under_which_the_daemon_keeps_dying_fails(tmp_path: Path, files: Path) -> None:
+    with Daemon(tmp_path, config={"max_attempts": 1}) as daemon:
+        with daemon.connect() as client:
+            job_id = start(client, endless_job(files))
+        daemon.stop()
+        assert stored(daemon, "SELECT losses FROM work") == [(0,)]
+        stored(daemon, "UPDATE work SET losses = 20, furthest = 1 << 60")
+        daemon.start()
+        eventually(lambda: stored(daemon, "SELECT 1 FROM work WHERE losses = 21"))
+        daemon.kill(with_workers=True)
+        daemon.start()
+        with daemon.connect() as client:
+            assert "its daemon 21 times" in client.call("wait", id=job_id)["error"]["message"]
+    assert listing(files) == {"v.npy"}
 
 
 def test_the_state_is_private_and_has_one_daemon(daemon: Daemon, client: Client) -> None:
