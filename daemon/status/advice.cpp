@@ -15,7 +15,8 @@ using Advice = std::optional<std::string_view>;
 
 constexpr double kTooShortToJudge = 0.1;  // seconds
 constexpr double kLowOverlap = 0.5;
-constexpr int kFewTiles = 4;  // in a pass
+constexpr double kNearlyAlways = 0.8;  // beside a stage that busy, overlap has little to win
+constexpr int kFewTiles = 4;           // in a pass
 
 Advice on_time_outside_tiles(const Json& report, const proto::Timeline& timeline) {
   if (timeline.strips.empty()) return std::nullopt;
@@ -38,6 +39,11 @@ Advice on_time_outside_tiles(const Json& report, const proto::Timeline& timeline
 Advice on_overlap(const Json& report) {
   const Json& overlap = report.at("overlap");
   if (overlap.is_null() || overlap >= kLowOverlap) return std::nullopt;
+  const double workers = std::max(static_cast<double>(report.at("devices").size()), 1.0);
+  const auto fills_the_time = [&](const Json& stage) {
+    return stage.at("busy_seconds") >= kNearlyAlways * workers * report.at("seconds").get<double>();
+  };
+  if (std::ranges::any_of(report.at("stages"), fills_the_time)) return std::nullopt;
   if (report.at("tiles") < kFewTiles * report.at("passes").get<int>()) {
     return "There were too few tiles for the stages to overlap; a smaller chunk would give more.";
   }

@@ -16,6 +16,12 @@ std::string duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
+std::string rate(double bytes, double seconds) {
+  if (bytes == 0 || seconds == 0) return kNothing;
+  const double mega = bytes / seconds / 1e6;
+  return mega < 1e3 ? fmt::format("{:.1f} MB/s", mega) : fmt::format("{:.1f} GB/s", mega / 1e3);
+}
+
 std::string percent(const proto::Json& share) {
   return share.is_null() ? kNothing : fmt::format("{:.0f}%", std::floor(100 * share.get<double>()));
 }

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "daemon/status/figures.hpp"
 #include "daemon/status/parts.hpp"
 #include "daemon/status/picture.hpp"
@@ -36,9 +34,8 @@ Markup stage_table(const Json& stages) {
     const std::int64_t bytes = stage.at("bytes");
     const double busy = stage.at("busy_seconds");
     const double overlapped = stage.at("overlapped_seconds");
-    const auto rate = busy > 0 ? std::llround(static_cast<double>(bytes) / busy) : 0;
     rows += Markup("<tr><th>{}<td>{}<td>{}<td>{}<td>{}", name, proto::format_size(bytes),
-                   duration(busy), rate > 0 ? proto::format_size(rate) + "/s" : kNothing,
+                   duration(busy), rate(stage.at("bytes"), busy),
                    busy > 0 ? percent(overlapped / busy) : kNothing);
   }
   return Markup(R"(<table class="stages"><thead><tr><th>Stage<th>Bytes<th>Busy<th>Rate while busy)"
@@ -57,13 +54,20 @@ Markup facts(const JobView& job) {
   return Markup("<dl>{}</dl>", all);
 }
 
-/// A file that has only a path is shown as that.
+Markup entry(const Json& value) {
+  if (!value.contains("path")) return Markup("{}", text_of(value));
+  Markup file("{}", text_of(value["path"]));
+  for (const auto& [key, detail] : value.items()) {
+    if (key != "path") file += Markup("<small>{}: {}</small>", key, text_of(detail));
+  }
+  return file;
+}
+
 Markup entries(const char* name, const Json& section) {
   Markup rows;
   for (const auto& [key, value] : section.items()) {
-    const bool is_path = value.size() == 1 && value.contains("path");
     rows += Markup("<tr><th>{}<td><code>{}</code><td><code>{}</code>",
-                   rows.text().empty() ? name : "", key, text_of(is_path ? value["path"] : value));
+                   rows.text().empty() ? name : "", key, entry(value));
   }
   return rows;
 }

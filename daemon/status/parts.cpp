@@ -30,6 +30,16 @@ std::string names_in(const Json& files) {
   return proto::shortened(fmt::to_string(fmt::join(names, ", ")), kLongest);
 }
 
+/// At the pace of this attempt, once it has shown one.
+std::string time_left(const Json& report) {
+  const double done = report.at("progress");
+  const double seconds = report.at("seconds");
+  const double tiles = report.at("tiles");
+  const double fresh_tiles = tiles - report.at("resumed_tiles").get<double>();
+  if (seconds < 1 || fresh_tiles < 1 || done <= 0 || done >= 1) return "";
+  return duration(seconds / fresh_tiles * (tiles / done - tiles)) + " left";
+}
+
 }  // namespace
 
 std::string document(std::string_view title, const Reader* reader, const Markup& sections,
@@ -114,8 +124,9 @@ Markup progress_bar(const Json& report) {
     return Markup(R"(<span class="progress">{} so far</span>)",
                   counted(report.at("tiles"), "tile", "tiles"));
   }
-  return Markup(R"(<span class="progress"><progress value="{:.4f}"></progress> {}</span>)",
-                done.get<double>(), percent(done));
+  return Markup(
+      R"(<span class="progress"><progress value="{:.4f}"></progress> {}<small>{}</small></span>)",
+      done.get<double>(), percent(done), time_left(report));
 }
 
 Markup moment(double seconds_since_1970) {

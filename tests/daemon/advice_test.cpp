@@ -18,7 +18,7 @@ std::string advice_on(const char* changes, double first = 0, double last = 10) {
   Json report = proto::new_report("");
   report.merge_patch(Json::parse(R"({
       "state": "succeeded", "seconds": 10, "passes": 1, "tiles": 100, "overlap": 0.9,
-      "bottleneck": "read", "stages": {"read": {"busy_seconds": 9, "overlapped_seconds": 5}}})"));
+      "bottleneck": "read", "stages": {"read": {"busy_seconds": 6, "overlapped_seconds": 5}}})"));
   report.merge_patch(Json::parse(changes));
   const proto::Strip strip{.start = 500 + first, .step = last - first, .levels = "ZZZZZ"};
   return std::string(advice(report, {500, {strip}}));
@@ -37,6 +37,8 @@ TEST(Advice, TellsTheCausesOfLowOverlapApart) {
   EXPECT_THAT(advice_on(R"({"overlap": 0.2, "tiles": 2})"), HasSubstr("too few tiles"));
   EXPECT_THAT(advice_on(R"({"overlap": 0, "stages": {"read": {"overlapped_seconds": 0}}})"),
               HasSubstr("took turns"));
+  EXPECT_THAT(advice_on(R"({"overlap": 0.2, "stages": {"read": {"busy_seconds": 9}}})"),
+              HasSubstr("Reading"));
 }
 
 TEST(Advice, BlamesNoStageForTimeWithoutTiles) {

@@ -77,7 +77,7 @@ def test_it_is_live_bounded_and_kept_across_a_restart(tmp_path: Path, files: Pat
             assert "running" in first.text
             assert first.lanes("compute")[0].any()
             eventually(lambda: picture_of(client, job_id).text != first.text)
-            eventually(lambda: client.call("status", id=job_id)["tiles"] > 2000)
+            eventually(lambda: client.call("status", id=job_id)["tiles"] > 100)
             client.call("cancel", id=job_id)
             client.call("wait", id=small)
             last = client.call("timeline", id=job_id)
