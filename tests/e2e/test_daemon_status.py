@@ -12,6 +12,7 @@ import pytest
 
 from harness import PATIENCE_SECONDS, Daemon
 from sample_jobs import doubling_job, endless_job, start
+from test_daemon_store import version_1
 from test_daemon_tls import certify
 from tokens import add_token, greeted
 
@@ -148,3 +149,14 @@ def test_a_long_queue_and_history_come_in_short_pages(tmp_path: Path, files: Pat
         page = fetch(daemon, f"/{older}", daemon.token)[1]
         assert ids_in(page) == ids[19:14:-1]
         assert "?before=" not in page
+
+
+def test_jobs_from_before_timelines_are_shown(tmp_path: Path, files: Path) -> None:
+    version_1(tmp_path / "state", files)
+    with Daemon(tmp_path, config={"history": "never"}) as daemon, daemon.connect() as client:
+        ids = [report["id"] for report in client.call("list")["jobs"]]
+        assert ids
+        for job_id in ids:
+            client.call("wait", id=job_id)
+            assert fetch(daemon, f"/?job={job_id}", daemon.token)[0] == 200
+        assert sorted(ids_in(fetch(daemon, token=daemon.token)[1])) == sorted(ids)
