@@ -11,6 +11,7 @@
 #include "core/device/locality.hpp"
 #include "core/engine/preparation.hpp"
 #include "core/format/formats.hpp"
+#include "core/format/spread_file.hpp"
 
 namespace headrace {
 namespace {
@@ -30,6 +31,10 @@ void size_blocks([[maybe_unused]] Kernel& kernel, [[maybe_unused]] std::optional
   if constexpr (kCudaBuilt) {
     if (auto* resizable = dynamic_cast<ResizableKernel*>(&kernel)) resizable->size_blocks(asked);
   }
+}
+
+std::string id_of_files(const std::string& id, const Job& job) {
+  return job.spread ? std::string(kSpreadPrefix) + job.spread->id : id;
 }
 
 }  // namespace
@@ -122,13 +127,19 @@ PlanSummary Engine::plan(const Job& job) const {
 std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
                                       const Approach& approach) {
   State& state = *state_;
-  Preparation preparation(state.checker, state.grounds, job, state.means_for(id, job), approach);
+  Preparation preparation(state.checker, state.grounds, job,
+                          state.means_for(id_of_files(id, job), job), approach);
+  if (job.spread && job.spread->is_prepared) return preparation.go_on();
   return approach.joins ? preparation.join() : preparation.prepare();
 }
 
 void Engine::discard(const std::string& id, const Job& job) const {
   if (!is_work_id(id)) return;
-  const Site site(state_->grounds, state_->files_for(job), id, job);
+  const Site site(state_->grounds, state_->files_for(job), id_of_files(id, job), job);
+  if (job.spread) {
+    site.discard_when_free();
+    return;
+  }
   const std::unique_ptr<Journal> journal = site.find_journal();
   if (site.is_local() && (!journal || !journal->book().try_take())) return;
   site.discard(journal.get());

@@ -26,6 +26,11 @@ bool is_brief(const PlanSummary& plan) {
          (plan.passes.size() == 1 || bytes <= kLittle);
 }
 
+void check_may_use_pipes(const Job& job) {
+  if (job.spread)
+    throw Error(ErrorKind::invalid, "a job with a pipe cannot be spread over machines");
+}
+
 }  // namespace
 
 Preparation::Preparation(const Checker& checker, const Grounds& grounds, const Job& job,
@@ -75,6 +80,7 @@ std::unique_ptr<CheckedJob> Preparation::check(const Budgets& budgets) {
                              checker_->conditions(*job_, *means_.files, budgets, held_by));
   PlanSummary& plan = job->summary;
   plan.uses_pipes |= !inputs().collected.empty();
+  if (plan.uses_pipes) check_may_use_pipes(*job_);
   if (plan.scratch_bytes > 0 && !is_brief(plan)) {
     const auto path = site_.scratch_path(plan.scratch_bytes, journal_.get());
     const auto folder = site_.open(path);
@@ -86,6 +92,7 @@ std::unique_ptr<CheckedJob> Preparation::check(const Budgets& budgets) {
 }
 
 std::unique_ptr<EndlessJob> Preparation::check_endless() {
+  check_may_use_pipes(*job_);
   auto job = checker_->check_endless(
       *job_, inputs(), checker_->conditions(*job_, *means_.files, checker_->budgets(), ""));
   if (const auto& scratch = checker_->settings().scratch)
@@ -100,8 +107,12 @@ Basis Preparation::basis_of(const CheckedJob& job, const Budgets& budgets) const
 }
 
 Keeping Preparation::keeping_for(const Basis& basis, History history) const {
+  auto scratch = std::make_unique<Scratch>(site_.open(basis.scratch), site_.id());
+  if (!history.basis) scratch->discard();
+  auto turns = job_->spread ? std::make_unique<Turns>(journal_, *scratch) : nullptr;
   return {.journal = journal_,
-          .scratch = std::make_unique<Scratch>(site_.open(basis.scratch), site_.id()),
+          .scratch = std::move(scratch),
+          .turns = std::move(turns),
           .interval = checker_->settings().checkpoint_interval,
           .history = std::move(history),
           .is_local = site_.is_local()};
@@ -115,7 +126,7 @@ void Preparation::take_journal(bool makes) {
   while (!is_displaced_) {
     auto journal = makes ? site_.make_journal() : site_.find_journal();
     if (!journal) return;
-    if (journal->book().try_take()) {
+    if (approach_.joins ? journal->book().try_share() : journal->book().try_take()) {
       journal_ = std::move(journal);
       return;
     }
@@ -155,17 +166,19 @@ std::shared_ptr<Work> Preparation::begin() {
       endless = check_endless();
     }
   };
+  const bool sweeps = site_.is_local() || job_->spread;
   // Abandoned files go only once the job is known to be right, unless they take its space.
   try {
     check_either();
     const bool writes = site_.writes_files() || (finite && !is_brief(finite->summary));
-    if (site_.is_local() && writes && site_.sweep()) check_either();
+    if (sweeps && writes && site_.sweep()) check_either();
   } catch (const Error& error) {
-    if (error.kind != ErrorKind::output || !site_.is_local() || !site_.sweep()) throw;
+    if (error.kind != ErrorKind::output || !sweeps || !site_.sweep()) throw;
     check_either();
   }
 
   PlanSummary& plan = finite ? finite->summary : endless->summary;
+  if (job_->spread) site_.check_for_rivals();
   plan.warnings.insert(plan.warnings.end(), warnings_.begin(), warnings_.end());
   try {
     return finite ? begin(std::move(finite)) : begin(std::move(endless));
@@ -179,18 +192,17 @@ std::shared_ptr<Work> Preparation::begin() {
 }
 
 std::shared_ptr<Work> Preparation::begin(std::unique_ptr<CheckedJob> job) {
-  const bool is_long = !job->summary.uses_pipes && !is_brief(job->summary);
+  const bool is_long = job_->spread || (!job->summary.uses_pipes && !is_brief(job->summary));
   if (is_long || site_.writes_files()) open_journal();
   Keeping keeping{.journal = journal_, .is_local = site_.is_local()};
   if (is_long && journal_) {
     const Basis basis = basis_of(*job, checker_->budgets());
     journal_->record(basis);
     keeping = keeping_for(basis, {});
-    keeping.scratch->discard();
   }
   const auto runner = make_runner(job->claims);
   auto work = std::make_shared<PreparedWork>(std::move(job), runner, std::move(keeping));
-  if (is_long && journal_) std::ignore = journal_->book().try_share();
+  if (is_long && journal_ && !job_->spread) std::ignore = journal_->book().try_share();
   return work;
 }
 

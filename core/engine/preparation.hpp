@@ -21,6 +21,8 @@ class Preparation {
   [[nodiscard]] PlanSummary plan();
   std::shared_ptr<Work> prepare();
   std::shared_ptr<Work> join();
+  /// Takes up work that is spread over machines, and fails rather than start it again.
+  std::shared_ptr<Work> go_on();
 
  private:
   [[nodiscard]] const OpenInputs& inputs();

@@ -39,12 +39,13 @@ PreparedWork::PreparedWork(std::unique_ptr<CheckedJob> job, std::shared_ptr<Runn
       pouring_(job_->job, job_->destinations, job_->orders, job_->flow_bytes, *runner_),
       storage_(*job_, open_outputs(), *runner_, keeping_.scratch.get()) {
   job_->summary.resume = resumption_of(passes(), keeping_.history.progress);
-  if (!keeping_.history.progress.empty() && !keeping_.joins) take_up();
+  if (keeping_.history.inputs && !keeping_.joins) take_up();
   bind();
   if (!keeping_.scratch) {
     for (PassSummary& pass : job_->summary.passes) pass.divisible = false;
     return;
   }
+  if (keeping_.turns && !keeping_.history.inputs) save({});  // for the other machines to find
   checkpointer_.emplace(keeping_.interval, std::bind_front(&PreparedWork::save, this),
                         [this] { runner_->cancel(); });
 }
@@ -74,6 +75,7 @@ void PreparedWork::bind() {
   for (std::size_t number = job_->summary.resume.pass; number < passes().size(); ++number) {
     if (keeping_.joins && !job_->summary.passes[number].divisible) continue;
     sweeps.push_back(&passes()[number].sweep);
+    if (keeping_.joins && keeping_.turns) break;  // it leaves before the next pass
     if (keeping_.joins) continue;
     for (const Sweep& sweep : passes()[number].closing) sweeps.push_back(&sweep);
   }
@@ -100,6 +102,10 @@ void PreparedWork::run(std::size_t pass, const std::vector<Index>& segments) {
   const Sweep& sweep = pass_at(pass).sweep;
   if (keeping_.joins && !job_->summary.passes[pass].divisible)
     throw Error(ErrorKind::invalid, "pass {} cannot be divided among workers", pass);
+  if (keeping_.turns) {
+    keeping_.history.progress =
+        keeping_.turns->take(segments, [this] { runner_->check_not_cancelled(); });
+  }
   std::vector<Index> left;
   for (const Index segment : segments) {
     if (segment < 0 || segment >= sweep.segments)
@@ -147,8 +153,12 @@ void PreparedWork::save(const Progress& progress) {
   if (!has_saved_ && !keeping_.joins) journal.record(fingerprints_of(job_->inputs));
   job_->destinations.checkpoint();
   keeping_.scratch->sync();
-  journal.record(progress);
-  journal.sync();
+  if (keeping_.turns) {
+    keeping_.turns->record(progress);
+  } else {
+    journal.record(progress);
+    journal.sync();
+  }
   has_saved_ = true;
   for (const std::size_t pass : progress.closed) {
     if (pass + 1 < passes().size()) storage_.release_spent(pass);

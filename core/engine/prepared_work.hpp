@@ -7,6 +7,7 @@
 #include "core/engine/engine.hpp"
 #include "core/engine/pouring.hpp"
 #include "core/engine/storage.hpp"
+#include "core/engine/turns.hpp"
 
 namespace headrace {
 
@@ -14,6 +15,7 @@ namespace headrace {
 struct Keeping {
   std::shared_ptr<Journal> journal;  // if any, it gets a receipt before outputs are published
   std::unique_ptr<Scratch> scratch;  // if any, the journal also gets checkpoints
+  std::unique_ptr<Turns> turns;      // if other machines share these
   Checkpointer::Seconds interval{};
   History history;
   bool is_local = false;

@@ -19,8 +19,8 @@ void Preparation::check_before_discarding() {
 
 std::shared_ptr<Work> Preparation::recover() {
   History history = journal_->read();
-  if (!history.opening || !(history.receipt || (history.inputs && !history.progress.empty())))
-    return nullptr;
+  const bool has_begun = history.inputs && (job_->spread || !history.progress.empty());
+  if (!history.opening || !(history.receipt || has_begun)) return nullptr;
   if (history.opening->job != job_->digest)
     throw Unusable(ErrorKind::output, "that is of another job");
   journal_->book().trim();
@@ -31,6 +31,8 @@ std::shared_ptr<Work> Preparation::recover() {
 
   // A daemon's job was over at its receipt, but a command that comes again asks about today's data.
   if (site_.is_local()) check_inputs(history.receipt->inputs);
+  if (job_->spread && !job_->spread->is_prepared)
+    check_inputs(history.inputs.value_or(Fingerprints()));
   const std::string sealed = history.receipt->sealed;
   if (!is_publishable(*means_.files, *job_, site_.id(), sealed))
     throw Unusable(ErrorKind::output, "the outputs that it had made are gone");
@@ -39,6 +41,28 @@ std::shared_ptr<Work> Preparation::recover() {
     journal->sync();  // its writer may have died before it could
     publish_sealed(*files, job, id, sealed);
   });
+}
+
+/// Each call holds the journal: together with others to run segments, or else alone.
+std::shared_ptr<Work> Preparation::go_on() {
+  take_journal(false);
+  History history = journal_ ? journal_->read() : History{};
+  if (!history.opening || !history.inputs) {
+    throw Error(ErrorKind::invalid,
+                "there is no such work: it was not prepared by a token of this name, has been "
+                "discarded, or lies in a folder that this node does not share");
+  }
+  if (history.opening->job != job_->digest)
+    throw Error(ErrorKind::invalid, "the work was prepared for another job");
+  try {
+    if (!approach_.joins) return recover();
+    if (history.receipt) return sealed_work(std::move(*history.receipt), [] {});
+    check_inputs(*history.inputs);
+    return take_up(std::move(history), true);
+  } catch (const Unusable& reason) {
+    throw Error(ErrorKind::invalid, "this node cannot go on from the work's checkpoint: {}",
+                reason.what());
+  }
 }
 
 void Preparation::check_inputs(const Fingerprints& before) {
@@ -77,7 +101,7 @@ std::shared_ptr<Work> Preparation::take_up(History history, bool joins) {
   keeping.joins = joins;
   const auto runner = make_runner(job->claims);
   auto work = std::make_shared<PreparedWork>(std::move(job), runner, std::move(keeping));
-  std::ignore = journal_->book().try_share();
+  if (!job_->spread) std::ignore = journal_->book().try_share();
   return work;
 }
 

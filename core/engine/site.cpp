@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 #include <utility>
 
 #include "core/format/disk_fault.hpp"
@@ -9,6 +10,7 @@
 #include "core/format/many/name_pattern.hpp"
 #include "core/format/roots.hpp"
 #include "core/format/scratch.hpp"
+#include "core/format/spread_file.hpp"
 #include "core/stream/pipe.hpp"
 
 namespace headrace {
@@ -19,6 +21,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kSuffix = ".journal";
 constexpr std::string_view kLocal = "run-";
 constexpr std::chrono::days kAbandonedAfter{7};
+constexpr std::chrono::minutes kLongestGapBetweenCalls{1};  // in which nobody holds spread work
+constexpr std::chrono::seconds kTimeForCallsToEnd{10};
 constexpr Index kMostBesideState = 256 * kMiB;  // the daemon's own disk may be small
 
 std::string journal_name(const std::string& id) {
@@ -46,9 +50,9 @@ bool is_present(const fs::path& path) {
   return fs::exists(status);
 }
 
-bool is_old(const FileStatus& status) {
+bool is_older(const FileStatus& status, std::chrono::seconds age) {
   using Clock = std::chrono::system_clock;
-  return Clock::from_time_t(status.st_mtime) < Clock::now() - kAbandonedAfter;
+  return Clock::from_time_t(status.st_mtime) < Clock::now() - age;
 }
 
 bool share_an_output(const Opening& a, const Opening& b) {
@@ -59,7 +63,11 @@ bool share_an_output(const Opening& a, const Opening& b) {
 }  // namespace
 
 Site::Site(const Grounds& grounds, const Files& files, std::string id, const Job& job)
-    : grounds_(&grounds), files_(&files), id_(std::move(id)), opening_{.job = job.digest} {
+    : grounds_(&grounds),
+      files_(&files),
+      id_(std::move(id)),
+      opening_{.job = job.digest},
+      spread_(job.spread) {
   for (const JobOutput& output : job.outputs) {
     if (output.file && !or_nothing([&] { return Pipe::is_at(output.file->path, files); }))
       opening_.outputs.push_back({output.file->path, output.file->format});
@@ -69,6 +77,7 @@ Site::Site(const Grounds& grounds, const Files& files, std::string id, const Job
 bool Site::is_local() const { return id_.starts_with(kLocal); }
 
 std::vector<fs::path> Site::homes() const {
+  if (spread_ && spread_->scratch) return {*spread_->scratch};
   if (!writes_files())
     return {grounds_->scratch.value_or(grounds_->checkpoints.value_or(grounds_->temporary))};
   const OutputSpec first = spec_of(opening_.outputs.front());
@@ -79,13 +88,15 @@ std::vector<fs::path> Site::homes() const {
 }
 
 fs::path Site::scratch_path(Index bytes, const Journal* journal) const {
-  if (grounds_->scratch || (!writes_files() && bytes > kMostBesideState))
+  // A node's own scratch folder may be on its own disk.
+  if (!spread_ && (grounds_->scratch || (!writes_files() && bytes > kMostBesideState)))
     return grounds_->temporary;
   return journal != nullptr && writes_files() ? journal->book().folder()->path() : homes().front();
 }
 
 std::shared_ptr<const Folder> Site::open(const fs::path& folder) const {
-  const bool is_ours = folder == grounds_->checkpoints || folder == grounds_->temporary;
+  const bool is_ours =
+      !spread_ && (folder == grounds_->checkpoints || folder == grounds_->temporary);
   return std::make_shared<Folder>((is_ours ? grounds_->files : *files_).scratch_folder(folder));
 }
 
@@ -128,35 +139,73 @@ void Site::discard(const std::string& id, const Journal& journal, const History&
   journal.book().remove();
 }
 
+void Site::discard_when_free() const {
+  const auto deadline = std::chrono::steady_clock::now() + kTimeForCallsToEnd;
+  while (const std::unique_ptr<Journal> journal = find_journal()) {
+    if (journal->book().try_take()) {
+      discard(journal.get());
+      return;
+    }
+    if (std::chrono::steady_clock::now() > deadline) {
+      throw Error(ErrorKind::output, "a call on some node is still using the work: it holds {}",
+                  journal->book().path().string());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
 bool Site::sweep() const {
+  return visit_others([this](const std::string& id, const Journal& journal) {
+    if (!journal.book().try_take(false)) return false;
+    const History history = journal.read();
+    const FileStatus status = journal.book().status();
+    const bool is_rival = !history.opening || share_an_output(*history.opening, opening_);
+    const bool is_idle = !spread_ || is_older(status, kLongestGapBetweenCalls);
+    if (!(is_rival && is_idle) && !is_older(status, kAbandonedAfter)) return false;
+    discard(id, journal, history);
+    return true;
+  });
+}
+
+void Site::check_for_rivals() const {
+  fs::path found;
+  const auto is_rival = [&](const std::string& /*id*/, const Journal& journal) {
+    const History history = journal.read();
+    if (!history.opening || history.receipt || !share_an_output(*history.opening, opening_))
+      return false;
+    found = journal.book().path();
+    return true;
+  };
+  if (!visit_others(is_rival)) return;
+  throw Error(ErrorKind::output,
+              "other work on these machines writes the same output, and has not been idle for a "
+              "minute: its journal is {}",
+              found.string());
+}
+
+bool Site::visit_others(
+    const std::function<bool(const std::string& id, const Journal&)>& visit) const {
   std::set<fs::path> folders;
   for (const fs::path& home : or_nothing([&] { return homes(); })) folders.insert(home);
   for (const Opening::File& file : opening_.outputs) {
     folders.insert(or_nothing([&] { return folder_beside(*files_, spec_of(file)); }));
   }
+  const std::string start = fmt::format("{}{}", kHiddenPrefix, spread_ ? kSpreadPrefix : kLocal);
   bool found_any = false;
   for (const fs::path& path : folders) {
     const auto folder = or_nothing([&] { return open(path); });
     if (!folder) continue;
     for (const std::string& name : or_nothing([&] { return folder->names(); })) {
-      found_any |= or_nothing([&] { return sweep(folder, name); });
+      if (!name.starts_with(start) || !name.ends_with(kSuffix)) continue;
+      const std::string id =
+          name.substr(kHiddenPrefix.size(), name.size() - kHiddenPrefix.size() - kSuffix.size());
+      // A Logbook refuses another user's.
+      found_any |= or_nothing([&] {
+        return id != id_ && folder->status(name) && visit(id, Journal(Logbook(folder, name)));
+      });
     }
   }
   return found_any;
-}
-
-bool Site::sweep(const std::shared_ptr<const Folder>& folder, const std::string& name) const {
-  if (!name.starts_with(kHiddenPrefix) || !name.ends_with(kSuffix)) return false;
-  const std::string id =
-      name.substr(kHiddenPrefix.size(), name.size() - kHiddenPrefix.size() - kSuffix.size());
-  if (!id.starts_with(kLocal) || id == id_ || !folder->status(name)) return false;
-  const Journal journal(Logbook(folder, name));  // which refuses another user's
-  if (!journal.book().try_take(false)) return false;
-  const History history = journal.read();
-  const bool is_rival = !history.opening || share_an_output(*history.opening, opening_);
-  if (!is_rival && !is_old(journal.book().status())) return false;
-  discard(id, journal, history);
-  return true;
 }
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,21 +42,26 @@ class Site {
 
   /// Removes the unpublished outputs, and then all that the journal speaks of, and the journal.
   void discard(const Journal* journal) const;
-  /// Removes what other local runs of this user have abandoned in the folders that this one writes,
-  /// if that is old or for one of its outputs. Says whether there was any.
+  /// The same once no call about spread work holds it, on any machine. Throws if that takes long.
+  void discard_when_free() const;
+  /// Removes what other work of its sort, local or spread, has abandoned in the folders that this
+  /// one writes, if that is old or for one of its outputs. Says whether there was any.
   [[nodiscard]] bool sweep() const;
+  /// Throws if other work of its sort is still writing one of its outputs.
+  void check_for_rivals() const;
 
  private:
   /// Those in which a journal may lie, with the one for a new journal first.
   [[nodiscard]] std::vector<std::filesystem::path> homes() const;
   void discard(const std::string& id, const Journal& journal, const History& history) const;
-  [[nodiscard]] bool sweep(const std::shared_ptr<const Folder>& folder,
-                           const std::string& name) const;
+  /// Visits the journals of this user's other work of its sort. Says whether any visit gave true.
+  bool visit_others(const std::function<bool(const std::string& id, const Journal&)>& visit) const;
 
   const Grounds* grounds_;
   const Files* files_;
   std::string id_;
   Opening opening_;
+  std::optional<Spread> spread_;
 };
 
 }  // namespace headrace

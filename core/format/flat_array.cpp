@@ -8,6 +8,7 @@
 #include "core/array/box_copy.hpp"
 #include "core/array/strided_copy.hpp"
 #include "core/format/mapped_file.hpp"
+#include "core/format/spread_file.hpp"
 
 namespace headrace {
 namespace {
@@ -104,7 +105,8 @@ class FlatArray final : public PlainArray {
         data_offset_(data_offset),
         byte_order_(byte_order),
         size_(size_of(layout_.dtype)),
-        copy_(converting_copy(layout_.dtype, byte_order, uncached_copy)) {}
+        copy_(converting_copy(layout_.dtype, byte_order, uncached_copy)),
+        is_spread_(join_if_spread(file_->file())) {}
 
   [[nodiscard]] const Layout& layout() const override { return layout_; }
 
@@ -130,8 +132,13 @@ class FlatArray final : public PlainArray {
              Workspace /*workspace*/) override {
     if (volume(shape_of(box)) == 0) return;
     const BoxCopy rows = rows_of(layout_, box, strides);
-    if (const auto bytes = single_run(rows); bytes && is_small()) {
+    if (const auto bytes = single_run(rows); bytes && (is_small() || is_spread_)) {
       file_->file().write_data(first_byte(box), ConstBytes(from, *bytes));
+      return;
+    }
+    if (is_spread_) {
+      write_unmapped(file_->file(), first_byte(box), rows, from,
+                     converting_copy(layout_.dtype, byte_order_, strided_copy));
       return;
     }
     traverse(box, rows, true, [&](std::byte* data, Index element, const Stretch& row) {
@@ -184,6 +191,7 @@ class FlatArray final : public PlainArray {
   std::endian byte_order_;
   Index size_;
   RowCopy copy_;
+  bool is_spread_;
 };
 
 }  // namespace

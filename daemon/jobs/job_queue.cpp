@@ -98,7 +98,8 @@ void JobQueue::check_targets(const Json& targets, const store::Viewer& viewer) c
   const std::optional<Targets::Clash> clash = targets_.find_clash(targets);
   if (!clash) return;
   const store::Ticket& writer = *clash->writer;
-  const bool can_name = can_see(viewer, writer) && jobs_.at(writer.id)->is_stored;
+  const auto job = jobs_.find(writer.id);
+  const bool can_name = job != jobs_.end() && job->second->is_stored && can_see(viewer, writer);
   Failure failure(proto::kind::kOutput, "{} is also an output of {}, which has not ended",
                   clash->path, can_name ? "job " + writer.id : "another job");
   failure.place.keys = {"outputs", clash->output};

@@ -42,6 +42,10 @@ class JobQueue {
   void recover();
   /// Throws Failure if the queue is full or closed.
   void check_room() const;
+  /// Throws Failure if one of these has a writer.
+  void check_targets(const proto::Json& targets, const store::Viewer& viewer) const;
+  /// For writers that are not in the queue.
+  [[nodiscard]] Targets& targets() { return targets_; }
   /// Replies with the id once the job is on the disk. `planned` is the worker's answer.
   /// Throws Failure if there is no room, or a live job writes one of its outputs.
   void add(Application application, const proto::Json& planned, io::Reply reply);
@@ -62,7 +66,6 @@ class JobQueue {
   [[nodiscard]] bool is_idle() const { return scheduler_.is_idle() && verdicts_.is_idle(); }
 
  private:
-  void check_targets(const proto::Json& targets, const store::Viewer& viewer) const;
   void enrol(const std::shared_ptr<LiveJob>& job, const proto::Json& targets);
   void remove(const LiveJob& job);
 

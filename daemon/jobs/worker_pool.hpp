@@ -61,6 +61,7 @@ class WorkerPool {
 
  private:
   friend class Attempt;
+  friend class SpreadCalls;
   using Clock = std::chrono::steady_clock;
 
   void await_predecessors(const std::function<bool()>& abandon);

@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/jobs/spread_calls.hpp"
+#include "daemon/server/spread_params.hpp"
 #include "daemon/server/submissions.hpp"
 #include "daemon/server/waiters.hpp"
 #include "daemon/status/picture.hpp"
@@ -18,6 +20,7 @@ using proto::Answer;
 using proto::Failure;
 using proto::Json;
 using store::Store;
+using Verb = jobs::SpreadOrder::Verb;
 
 constexpr std::size_t kListedByDefault = 1000;
 constexpr std::size_t kLongestKey = 256;
@@ -57,10 +60,11 @@ Store::Reply answering(const Call& call, std::string id) {
 }  // namespace
 
 Methods::Methods(Store& store, jobs::WorkerPool& pool, jobs::JobQueue& queue,
-                 Submissions& submissions, Waiters& waiters)
+                 jobs::SpreadCalls& spread_calls, Submissions& submissions, Waiters& waiters)
     : store_(&store),
       pool_(&pool),
       queue_(&queue),
+      spread_calls_(&spread_calls),
       submissions_(&submissions),
       waiters_(&waiters),
       views_(store, queue) {
@@ -78,6 +82,10 @@ Methods::Methods(Store& store, jobs::WorkerPool& pool, jobs::JobQueue& queue,
               {"watch", {&Methods::watch, id}},
               {"cancel", {&Methods::cancel, id}},
               {"timeline", {&Methods::timeline, id}},
+              {"prepare", {&Methods::spread<Verb::prepare>, spread_params(Verb::prepare)}},
+              {"run", {&Methods::spread<Verb::run>, spread_params(Verb::run)}},
+              {"finish", {&Methods::spread<Verb::finish>, spread_params(Verb::finish)}},
+              {"discard", {&Methods::spread<Verb::discard>, spread_params(Verb::discard)}},
               {"list", {&Methods::list, page}}};
 }
 
@@ -154,6 +162,17 @@ void Methods::timeline(const Asked& asked) {
     return proto::to_text({{"svg", status::draw_timeline(job.report, job.timeline).text()}});
   };
   views_.show_job(viewer_of(*asked.identity), id, draw, answering(asked.call, id));
+}
+
+template <auto Asks>
+void Methods::spread(const Asked& asked) {
+  const Identity& identity = *asked.identity;
+  jobs::SpreadOrder order =
+      spread_order(Asks, asked.params, job_within_roots(asked.params["job"], identity), identity);
+  order.is_abandoned = [call = asked.call] { return call.is_abandoned(); };
+  spread_calls_->add(std::move(order), [call = asked.call](Answer answer) {
+    answer.failure ? call.fail(*answer.failure) : call.succeed(std::move(answer.result));
+  });
 }
 
 LiveJob* Methods::live_job(const Asked& asked) {

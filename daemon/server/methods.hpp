@@ -13,6 +13,7 @@ class Store;
 }
 namespace headrace::jobs {
 class JobQueue;
+class SpreadCalls;
 class WorkerPool;
 struct LiveJob;
 }  // namespace headrace::jobs
@@ -27,7 +28,7 @@ class Waiters;
 class Methods {
  public:
   Methods(store::Store& store, jobs::WorkerPool& pool, jobs::JobQueue& queue,
-          Submissions& submissions, Waiters& waiters);
+          jobs::SpreadCalls& spread_calls, Submissions& submissions, Waiters& waiters);
 
   /// Answers `call`, now or later, or throws the Failure to answer it with.
   void dispatch(const proto::Request& request, const Identity& identity, const Call& call);
@@ -52,12 +53,15 @@ class Methods {
   void cancel(const Asked& asked);
   void list(const Asked& asked);
   void timeline(const Asked& asked);
+  template <auto Asks>
+  void spread(const Asked& asked);
   /// The job, if it has not ended. Otherwise the call is answered from the history.
   jobs::LiveJob* live_job(const Asked& asked);
 
   store::Store* store_;
   jobs::WorkerPool* pool_;
   jobs::JobQueue* queue_;
+  jobs::SpreadCalls* spread_calls_;
   Submissions* submissions_;
   Waiters* waiters_;
   Views views_;

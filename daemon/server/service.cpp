@@ -5,6 +5,7 @@
 #include <csignal>
 #include <utility>
 
+#include "daemon/jobs/spread_calls.hpp"
 #include "daemon/metrics/metrics.hpp"
 #include "daemon/server/methods.hpp"
 #include "daemon/server/submissions.hpp"
@@ -66,8 +67,9 @@ struct Service::Parts {
                .on_progress = std::bind_front(&Parts::on_job_progress, this),
                .on_requeue = std::bind_front(&Parts::on_job_requeue, this),
                .on_end = std::bind_front(&Parts::on_job_end, this)}),
+        spread_calls(event_loop, pool, queue),
         submissions(store, pool, queue),
-        methods(store, pool, queue, submissions, waiters) {}
+        methods(store, pool, queue, spread_calls, submissions, waiters) {}
 
   void on_store_health(const std::optional<Failure>& failure) {
     metrics.set_database_writable(!failure);
@@ -150,6 +152,7 @@ struct Service::Parts {
   store::Store store;
   jobs::WorkerPool pool;
   jobs::JobQueue queue;
+  jobs::SpreadCalls spread_calls;
   Submissions submissions;
   Methods methods;
 };
@@ -189,7 +192,10 @@ void Service::stop() {
   const Deadline for_commits(*parts.loop, kTimeToCommit);
   parts.store.keep_history(std::nullopt);
   parts.queue.close();
-  parts.pool.wind_down([&] { return parts.queue.is_idle() || for_jobs.has_passed; });
+  parts.spread_calls.close();
+  parts.pool.wind_down([&] {
+    return (parts.queue.is_idle() && parts.spread_calls.is_idle()) || for_jobs.has_passed;
+  });
   parts.pool.stop();
   parts.store.flush();
   parts.loop->run_until([&] { return parts.store.is_idle() || for_commits.has_passed; });

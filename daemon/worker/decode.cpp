@@ -152,6 +152,11 @@ Job decode_job(const Json& written) {
     job.access = Access{paths_in(*access, "read"), paths_in(*access, "write")};
     stated.erase(access);
   }
+  if (const auto spread = stated.find("spread"); spread != stated.end()) {  // and this
+    job.spread =
+        Spread{spread->at("id"), field<std::string>(*spread, "scratch"), spread->at("is_prepared")};
+    stated.erase(spread);
+  }
   const Json checked = proto::checked_job(stated);
   for (const auto& [name, input] : checked["inputs"].items()) {
     job.inputs.push_back({name, decode_input(input)});

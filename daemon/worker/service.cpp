@@ -100,6 +100,7 @@ class Service {
     Json plan = encode(work->summary(), device());
     plan["uses_pipes"] = work->summary().uses_pipes;
     plan["resume"] = encode(work->summary().resume);
+    if (params["job"].contains("spread")) plan["targets"] = targets_of(work->summary());
     return plan;
   }
 

@@ -82,7 +82,7 @@ std::shared_ptr<Work> Works::prepare(const std::string& id, Job job, Approach ap
   lock.lock();
   if (approach.stop.stop_requested()) work->cancel();
   entry->second.prepared.work = work;
-  if (!approach.joins) entry->second.job = std::move(job);
+  if (!approach.joins && !job.spread) entry->second.job = std::move(job);
   if (!std::exchange(has_news_, true)) added_.notify_one();
   return work;
 }
