@@ -105,6 +105,7 @@ void SpreadCall::proceed(Json plan, bool has_joined) {
     take_up(false);
     return;
   }
+  plan.erase("prediction");  // which is of the whole job, and no measure for one call
   take_step(plan, has_segments_left || order_->verb == Verb::finish);
 }
 

@@ -12,6 +12,7 @@ namespace kind = proto::kind;
 using proto::Answer;
 using proto::Failure;
 using proto::Json;
+using Verb = SpreadOrder::Verb;
 using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds kBetweenReviews = 100ms;
@@ -21,21 +22,14 @@ constexpr std::size_t kMostOpen = 4096;                    // each is looked at 
 }  // namespace
 
 void SpreadCalls::add(SpreadOrder order, io::Reply reply) {
-  if (order.verb == SpreadOrder::Verb::discard) {
-    for (Entry& entry : entries_) {
-      if (entry.order.id != order.id) continue;
-      entry.interruption = Failure(kind::kCancelled, "a client discarded the work");
-    }
-    review();
-    pool_->discard(order.id, std::move(order.job), [reply = std::move(reply)](Answer answer) {
-      reply({Json::object(), std::move(answer.failure)});
-    });
-    return;
-  }
-  queue_->check_room();
   if (entries_.size() >= kMostOpen) {
     throw Failure(kind::kUnavailable, "the limit of {} open calls about spread work is reached",
                   kMostOpen);
+  }
+  if (order.verb != Verb::discard) queue_->check_room();
+  for (Entry& entry : entries_) {
+    if (order.verb == Verb::discard && entry.order.id == order.id)
+      entry.interruption = Failure(kind::kCancelled, "a client discarded the work");
   }
   entries_.push_back({.order = std::move(order), .reply = std::move(reply)});
   review();
@@ -53,6 +47,10 @@ void SpreadCalls::review() {
   if (patience) patience = std::max(*patience, kTimeToRecover);
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
+    if (entry->order.verb == Verb::discard) {
+      discard_if_it_is_first(entry);
+      continue;
+    }
     if (!entry->interruption) entry->interruption = reason_to_end(*entry);
     if (entry->interruption && entry->call) {
       // Again each time, since a cancel can overtake the call that it is meant for.
@@ -93,6 +91,17 @@ void SpreadCalls::start_if_there_is_room(Position entry) {
                                queue_->start_waiting();
                                review();
                              }});
+}
+
+/// An earlier call that has yet to stop might still make files.
+void SpreadCalls::discard_if_it_is_first(Position entry) {
+  const auto is_of_its_work = [&](const Entry& other) { return other.order.id == entry->order.id; };
+  if (std::any_of(entries_.begin(), entry, is_of_its_work)) return;
+  pool_->discard(entry->order.id, std::move(entry->order.job),
+                 [reply = std::move(entry->reply)](Answer answer) {
+                   reply({Json::object(), std::move(answer.failure)});
+                 });
+  entries_.erase(entry);
 }
 
 void SpreadCalls::claim(Entry& entry, const Json& targets) {

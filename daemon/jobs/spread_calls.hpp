@@ -20,7 +20,7 @@ class SpreadCalls {
   SpreadCalls(io::EventLoop& loop, WorkerPool& pool, JobQueue& queue)
       : loop_(&loop), pool_(&pool), queue_(&queue) {}
 
-  /// Throws Failure if the queue is full or closed.
+  /// Throws Failure if too many are open, or the queue is full or closed.
   void add(SpreadOrder order, io::Reply reply);
   /// Stops them all, as the daemon is stopping.
   void close();
@@ -48,6 +48,7 @@ class SpreadCalls {
   void review();
   [[nodiscard]] std::optional<proto::Failure> reason_to_end(const Entry& entry) const;
   void start_if_there_is_room(Position entry);
+  void discard_if_it_is_first(Position entry);
   void claim(Entry& entry, const proto::Json& targets);
   void end(Position entry, proto::Answer answer);
 

@@ -1,5 +1,6 @@
 """`prepare`, `run`, `finish` and `discard` on the socket: what a daemon owes its other clients."""
 
+import contextlib
 import os
 import signal
 from collections.abc import Iterator
@@ -123,6 +124,16 @@ def test_calls_take_places_and_give_them_up_when_their_client_goes(node, client,
     assert client.result(waiting)["passes"]
     client.call("cancel", id=other)
     eventually(lambda: not memory_in_use(node))
+
+
+def test_a_discard_leaves_nothing_of_a_prepare_that_it_follows_at_once(client, files):
+    work = Work(standardising_job(files))
+    for _ in range(5):
+        preparing = work.send(client, "prepare")
+        work.call(client, "discard")
+        with contextlib.suppress(RpcError):
+            client.result(preparing)
+        assert not hidden_files(files)
 
 
 def test_a_timeout_holds_for_each_call(client, files):

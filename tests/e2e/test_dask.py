@@ -1,6 +1,7 @@
 """A real Dask cluster of three worker processes, each with a daemon of its own."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import distributed
+import jsonschema
 import numpy as np
 import pytest
 import zarr
@@ -90,6 +92,7 @@ def check_against_one_node(cluster: Cluster, folder: Path, result: headrace.dask
     assert expected["passes"] == result.report["passes"] >= 3
     assert result.values == expected["values"]
     assert result.report["tiles"] == expected["tiles"]
+    assert result.report["outputs"] == expected["outputs"]
     assert (folder / "many.npy").read_bytes() == (folder / "one.npy").read_bytes()
     one, many = (zarr.open_array(folder / f"{name}.zarr")[:] for name in ("one", "many"))
     assert one.any()
@@ -100,6 +103,8 @@ def check_against_one_node(cluster: Cluster, folder: Path, result: headrace.dask
 def test_three_nodes_give_the_bits_of_one(cluster, files):
     result = headrace.dask.run(cluster.client, several_passes(files, "many"))
     assert len(result.report["devices"]) == 3
+    schema = json.loads((REPO / "proto/schema/report.schema.json").read_text())
+    jsonschema.validate(result.report, schema)
     check_against_one_node(cluster, files, result)
 
 

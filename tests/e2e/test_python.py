@@ -12,6 +12,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -257,3 +258,19 @@ def test_the_manuals_example(daemon, monkeypatch, capsys):
     exec(code, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print.*  # (.*)", code)
     assert np.load("z.npy").std() == pytest.approx(1)
+
+
+def test_jupyter_gets_a_bar_and_a_timeline(client, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    job = client.submit(endless_job(tmp_path))
+
+    def shows_a_bar() -> bool:
+        with pytest.raises(TimeoutError):
+            job.wait(timeout=0.6)
+        return "GB/s" in capsys.readouterr().out
+
+    eventually(shows_a_bar)
+    job.cancel()
+    page = ElementTree.fromstring(job._repr_html_())
+    assert f"Job {job.id}: cancelled" in page.findtext("p")
+    assert "compute" in "".join(page.find("{http://www.w3.org/2000/svg}svg").itertext())

@@ -1,6 +1,7 @@
 """Several daemons on one job: any may run any segments, twice, late or after a restart."""
 
 import contextlib
+import itertools
 import json
 import os
 import random
@@ -221,3 +222,37 @@ def test_no_output_is_written_through_a_mapping(tmp_path, files):
 
     assert not maps_its_output(spread)
     assert maps_its_output(lambda client: client.call("submit", job=job))
+
+
+@pytest.mark.parametrize(
+    ("expression", "output"),
+    [
+        ("x[:0]", "y.npy"),
+        ("x[:, :0].sum(axis=0)", "y.zarr"),
+        ("1 + 2", "y.npy"),
+        ("x.T", "y.raw"),
+        ("x[:, None, ::-2] * complex64([[1], [2]])", "y.npy"),
+        ("x[:40] @ x.T", "y.tif"),
+        ("sort(x, axis=0) - percentile(x, 30)", "y.h5::y"),
+        ("cholesky(x[:, :4].reshape(-1, 2, 2))", "y.npy"),
+    ],
+)
+def test_each_call_may_go_to_another_node(expression, output, nodes, tmp_path):
+    def job(name: str):
+        (tmp_path / name).mkdir()
+        spec = standardising_job(tmp_path, f"{name}/{output}")
+        return spec | {"compute": {"y": expression, "peak": "1"}, "options": {"chunk": "4KiB"}}
+
+    expected = nodes[0].run(job("one"))
+    assert expected["state"] == "succeeded"
+    work, turns = Work(job("many")), itertools.cycle(nodes)
+    for number, each in enumerate(work.call(next(turns), "prepare")["passes"]):
+        for start in (2, 0, 1):
+            work.call(next(turns), "run", number, list(range(start, each["segments"], 3)))
+        report = work.call(next(turns), "finish", number)
+    work.call(next(turns), "discard")
+
+    assert report["warnings"] == expected["warnings"]
+    one, many = (state_of(tmp_path / name).values() for name in ("one", "many"))
+    assert one
+    assert sorted(data for data, _ in many) == sorted(data for data, _ in one)

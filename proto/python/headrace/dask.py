@@ -14,6 +14,7 @@ import itertools
 import secrets
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -68,9 +69,11 @@ def run(
     cluster = _Cluster(client, connect, work)
     try:
         report = _run_passes(cluster)
-    except BaseException:
+    except BaseException as error:
         if name is None:
             cluster.abandon()
+        if folder and isinstance(error, Error) and error.kind in ("denied", "output"):
+            error.add_note(f"the temporaries go in {folder}; scratch= chooses another folder")
         raise
     try:
         cluster.call("discard", [{}])
@@ -115,6 +118,7 @@ def _total(plan: Json, reports: Sequence[tuple[str, Json]]) -> Json:
             stage: {name: sum(each["stages"][stage][name] for each in calls) for name in figures}
             for stage, figures in last["stages"].items()
         },
+        "transfer": dict(sum((Counter(each["transfer"]) for each in calls), Counter())),
         "overlap": None,
         "bottleneck": None,
         "peak_device_bytes": max(each["peak_device_bytes"] for each in calls),
