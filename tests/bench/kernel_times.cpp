@@ -63,7 +63,7 @@ class Timer {
     const Memory lease = device_->allocate(sweep.estimate.device_bytes);
     ScheduledStep step = Schedule(sweep, {0}, lease.get()).next();
     for (const Transfer& load : step.loads) {
-      const Block block = whole(load);
+      Block block = whole(load);
       const Piece piece = block.piece(0);
       std::vector<std::byte> bytes(piece.bytes());
       block.read(piece, bytes.data());
@@ -71,7 +71,7 @@ class Timer {
     }
     const double seconds = time(sweep, step.compute);
     for (const Transfer& store : step.stores) {
-      const Block block = whole(store);
+      Block block = whole(store);
       const Piece piece = block.piece(0);
       std::vector<std::byte> bytes(piece.bytes());
       copy(bytes.data(), piece.on_device, piece.bytes());
@@ -84,7 +84,7 @@ class Timer {
   /// The arrays are flat, and so need no memory for decoding.
   [[nodiscard]] Block whole(const Transfer& transfer) const {
     const BoxPart all{transfer.box, std::vector<Index>(transfer.box.size())};
-    return {transfer, *storage_->array(*transfer.stored), all, Lease(), kMaxElements};
+    return Block({&transfer, storage_->array(*transfer.stored).get(), all, Lease(), kMaxElements});
   }
 
   void copy(std::byte* to, const std::byte* from, Index bytes) {
