@@ -107,13 +107,18 @@ Markup draw_row(const Json& report, const Timeline& timeline, std::size_t stage,
   return drawn += label(kWidth - kMargin, baseline, percent(share) + " busy", is_bottleneck, "end");
 }
 
-/// Up to ten round ticks, in a unit that suits the whole.
+/// Its name, and its length in seconds.
+std::pair<const char*, double> unit_for(double seconds) {
+  if (seconds < 1) return {"ms", 1e-3};
+  if (seconds < 5 * 60) return {"s", 1};
+  if (seconds < 5 * 3600) return {"min", 60};
+  return {"h", 3600};
+}
+
+/// Up to ten round ticks.
 Markup draw_axis(double seconds, int y) {
   if (seconds <= 0) return {};
-  const auto [unit, length] = seconds < 1      ? std::pair("ms", 1e-3)
-                              : seconds < 300  ? std::pair("s", 1.0)
-                              : seconds < 18e3 ? std::pair("min", 60.0)
-                                               : std::pair("h", 3600.0);
+  const auto [unit, length] = unit_for(seconds);
   const double whole = seconds / length;
   double tick = std::pow(10, std::floor(std::log10(whole / 10)));
   for (const double factor : {2.0, 2.5, 2.0}) {
