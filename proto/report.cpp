@@ -51,6 +51,7 @@ Json new_report(const std::string& id) {
           {"transfer", Json::object()},
           {"overlap", nullptr},
           {"bottleneck", nullptr},
+          {"ceiling_fraction", nullptr},
           {"peak_device_bytes", 0},
           {"peak_host_bytes", 0},
           {"outputs", Json::object()},

@@ -120,15 +120,17 @@ std::variant<FileDescription, Listing> Engine::describe(const InputSpec& file) c
 
 PlanSummary Engine::plan(const Job& job) const {
   const State& state = *state_;
-  return Preparation(state.checker, state.grounds, job, {.files = &state.files_for(job)}, {})
-      .plan();
+  const auto means_for = [&](const Job& its) {
+    return Runner::Means{.files = &state.files_for(its)};
+  };
+  return Preparation(state.checker, state.grounds, job, means_for, {}).plan();
 }
 
 std::shared_ptr<Work> Engine::prepare(const std::string& id, const Job& job,
                                       const Approach& approach) {
   State& state = *state_;
-  Preparation preparation(state.checker, state.grounds, job,
-                          state.means_for(id_of_files(id, job), job), approach);
+  const auto means_for = [&](const Job& its) { return state.means_for(id_of_files(id, job), its); };
+  Preparation preparation(state.checker, state.grounds, job, means_for, approach);
   if (job.spread && job.spread->is_prepared) return preparation.go_on();
   return approach.joins ? preparation.join() : preparation.prepare();
 }

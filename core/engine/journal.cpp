@@ -58,6 +58,8 @@ void replay(words::Reader record, History& history) {
     auto basis = record.next<Basis>();
     if (basis.budgets.device_bytes <= 0 || basis.budgets.chunk_bytes < 0) throw words::Malformed();
     history.basis = std::move(basis);
+  } else if (kind == "tuning") {
+    history.tuning = record.next<std::string>();
   } else if (kind == "mark") {
     history.mark = record.next<std::string>();
   } else if (kind == "inputs") {
@@ -119,6 +121,10 @@ void Journal::record(const Opening& opening) {
 }
 
 void Journal::record(const Basis& basis) { book_.append(words::Writer("basis", basis).line()); }
+
+void Journal::record_tuning(const std::string& tuning) {
+  if (!tuning.empty()) book_.append(words::Writer("tuning", tuning).line());
+}
 
 void Journal::record_mark(const std::string& mark) {
   book_.append(words::Writer("mark", mark).line());

@@ -59,6 +59,7 @@ struct Progress {
 struct History {
   std::optional<Opening> opening;
   std::optional<Basis> basis;
+  std::string tuning;
   std::optional<std::string> mark;  // by which the outputs' hidden files are known
   std::optional<Fingerprints> inputs;
   Progress progress;
@@ -79,6 +80,7 @@ class Journal {
 
   void record(const Opening& opening);
   void record(const Basis& basis);
+  void record_tuning(const std::string& tuning);
   void record_mark(const std::string& mark);
   void record(const Fingerprints& inputs);
   /// What these two speak of must have been synced.

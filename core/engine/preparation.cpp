@@ -34,15 +34,16 @@ void check_may_use_pipes(const Job& job) {
 }  // namespace
 
 Preparation::Preparation(const Checker& checker, const Grounds& grounds, const Job& job,
-                         Runner::Means means, Approach approach)
+                         MeansFor means_for, Approach approach)
     : checker_(&checker),
       job_(&job),
-      means_(std::move(means)),
+      means_for_(std::move(means_for)),
+      means_(means_for_(job)),
       approach_(std::move(approach)),
       site_(grounds, *means_.files, means_.work_id, job) {}
 
 PlanSummary Preparation::plan() {
-  return inputs().streams.empty() ? check(checker_->budgets())->summary : check_endless()->summary;
+  return inputs().streams.empty() ? check_afresh()->summary : check_endless()->summary;
 }
 
 std::shared_ptr<Work> Preparation::prepare() {
@@ -73,11 +74,11 @@ const OpenInputs& Preparation::inputs() {
   return *inputs_;
 }
 
-std::unique_ptr<CheckedJob> Preparation::check(const Budgets& budgets) {
+std::unique_ptr<CheckedJob> Preparation::check(const Job& given, const Budgets& budgets) {
   // Only what a journal speaks of is kept.
   const std::string held_by = journal_ ? site_.id() : "";
-  auto job = checker_->check(*job_, inputs().at(0),
-                             checker_->conditions(*job_, *means_.files, budgets, held_by));
+  auto job = checker_->check(given, inputs().at(0),
+                             checker_->conditions(given, *means_.files, budgets, held_by));
   PlanSummary& plan = job->summary;
   plan.uses_pipes |= !inputs().collected.empty();
   if (plan.uses_pipes) check_may_use_pipes(*job_);
@@ -161,7 +162,7 @@ std::shared_ptr<Work> Preparation::begin() {
   std::unique_ptr<EndlessJob> endless;
   const auto check_either = [&] {
     if (inputs().streams.empty()) {
-      finite = check(checker_->budgets());
+      finite = check_afresh();
     } else {
       endless = check_endless();
     }
@@ -198,9 +199,10 @@ std::shared_ptr<Work> Preparation::begin(std::unique_ptr<CheckedJob> job) {
   if (is_long && journal_) {
     const Basis basis = basis_of(*job, checker_->budgets());
     journal_->record(basis);
+    journal_->record_tuning(job->summary.tuning);
     keeping = keeping_for(basis, {});
   }
-  const auto runner = make_runner(job->claims);
+  const auto runner = make_runner(job->job, job->claims);
   auto work = std::make_shared<PreparedWork>(std::move(job), runner, std::move(keeping));
   if (is_long && journal_ && !job_->spread) std::ignore = journal_->book().try_share();
   return work;
@@ -208,7 +210,7 @@ std::shared_ptr<Work> Preparation::begin(std::unique_ptr<CheckedJob> job) {
 
 std::shared_ptr<Work> Preparation::begin(std::unique_ptr<EndlessJob> job) {
   if (site_.writes_files()) open_journal();
-  const auto runner = make_runner(job->claims);
+  const auto runner = make_runner(job->job, job->claims);
   const Conditions conditions = job->conditions;
   // The journal is there only for its lock, which this keeps for as long as the work lasts.
   return endless_work(std::move(job), runner,
@@ -219,8 +221,8 @@ std::shared_ptr<Work> Preparation::begin(std::unique_ptr<EndlessJob> job) {
                       });
 }
 
-std::shared_ptr<Runner> Preparation::make_runner(Claims& claims) {
-  Runner::Means means = means_;
+std::shared_ptr<Runner> Preparation::make_runner(const Job& job, Claims& claims) {
+  Runner::Means means = means_for_(job);
   means.scratch_folder = site_.scratch_path(kMaxElements, journal_.get());
   if (!journal_) means.work_id += fmt::format("-{}", ::getpid());  // no lock keeps the id its own
   auto runner = std::make_shared<Runner>(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,8 +14,11 @@ namespace headrace {
 /// Takes one job from its text to a Work, and decides what becomes of the leftovers of its id.
 class Preparation {
  public:
-  /// The `means` give the job's files and its id. The rest must outlive this.
-  Preparation(const Checker& checker, const Grounds& grounds, const Job& job, Runner::Means means,
+  /// They give the job's files and its id, and follow its options, which tuning may add to.
+  using MeansFor = std::function<Runner::Means(const Job&)>;
+
+  /// What it is given must outlive it.
+  Preparation(const Checker& checker, const Grounds& grounds, const Job& job, MeansFor means_for,
               Approach approach);
 
   /// Makes every check that `prepare` does of fresh work, and creates nothing.
@@ -26,7 +30,11 @@ class Preparation {
 
  private:
   [[nodiscard]] const OpenInputs& inputs();
-  [[nodiscard]] std::unique_ptr<CheckedJob> check(const Budgets& budgets);
+  [[nodiscard]] std::unique_ptr<CheckedJob> check(const Job& given, const Budgets& budgets);
+  /// Under this engine's budgets, and any stored options that suit the job.
+  [[nodiscard]] std::unique_ptr<CheckedJob> check_afresh();
+  [[nodiscard]] std::unique_ptr<CheckedJob> check_tuned(const std::string& tuning,
+                                                        const Budgets& budgets);
   [[nodiscard]] std::unique_ptr<EndlessJob> check_endless();
   [[nodiscard]] Basis basis_of(const CheckedJob& job, const Budgets& budgets) const;
   [[nodiscard]] Keeping keeping_for(const Basis& basis, History history) const;
@@ -45,10 +53,11 @@ class Preparation {
   std::shared_ptr<Work> begin();
   std::shared_ptr<Work> begin(std::unique_ptr<CheckedJob> job);
   std::shared_ptr<Work> begin(std::unique_ptr<EndlessJob> job);
-  std::shared_ptr<Runner> make_runner(Claims& claims);
+  std::shared_ptr<Runner> make_runner(const Job& job, Claims& claims);
 
   const Checker* checker_;
   const Job* job_;
+  MeansFor means_for_;
   Runner::Means means_;
   Approach approach_;
   Site site_;

@@ -86,7 +86,7 @@ std::shared_ptr<Work> Preparation::take_up(History history, bool joins) {
 
   std::unique_ptr<CheckedJob> job;
   try {
-    job = check(before.budgets);
+    job = check_tuned(history.tuning, before.budgets);
   } catch (const Error& error) {
     if (error.kind != ErrorKind::budget) throw;
     throw Unusable(ErrorKind::output, "{}", error.what());
@@ -99,7 +99,7 @@ std::shared_ptr<Work> Preparation::take_up(History history, bool joins) {
 
   Keeping keeping = keeping_for(now, std::move(history));
   keeping.joins = joins;
-  const auto runner = make_runner(job->claims);
+  const auto runner = make_runner(job->job, job->claims);
   auto work = std::make_shared<PreparedWork>(std::move(job), runner, std::move(keeping));
   if (!job_->spread) std::ignore = journal_->book().try_share();
   return work;

@@ -6,6 +6,7 @@
 
 #include "core/array/box.hpp"
 #include "core/array/dtype.hpp"
+#include "core/engine/profile.hpp"
 #include "core/format/target.hpp"
 
 namespace headrace {
@@ -26,6 +27,7 @@ struct PassSummary {
   Index read_bytes = 0;
   Index written_bytes = 0;
   Index device_bytes = 0;
+  double operations = 0;   // by a rough count, but for products
   bool divisible = false;  // several workers may run its segments at once
 };
 
@@ -47,6 +49,8 @@ struct PlanSummary {
   bool uses_pipes = false;                   // so it may wait on another program without end
   std::vector<Target> targets;
   Resumption resume;
+  std::optional<Profile> profile;  // if the job asks, and has no pipe and no checkpoint
+  std::string tuning;              // that was applied
 };
 
 /// An output that goes in the report.

@@ -82,7 +82,11 @@ class Command {
   Command& state() {
     return option("--config", "FILE", &Arguments::config,
                   "The daemon's settings in YAML, which flags override")
-        .setting("--state", "DIR", "Holds the queue and the tokens [~/.local/state/headrace]");
+        .setting("--state", "DIR",
+                 "Holds the queue, tokens and measurements [~/.local/state/headrace]");
+  }
+  Command& measurements() {
+    return setting("--state", "DIR", "Holds what doctor and tune found [~/.local/state/headrace]");
   }
   Command& allow_plaintext() {
     app_->add_flag_callback(
@@ -185,11 +189,31 @@ void describe_commands(CLI::App& program, Arguments& arguments) {
       .overwrite()
       .trace()
       .timeline()
-      .engine();
-  command("run", run, "Run a job, without a daemon").job().batch().trace().timeline().engine();
-  command("plan", plan, "Check a job and show how it would run").job().batch().engine();
+      .engine()
+      .measurements();
+  command("run", run, "Run a job, without a daemon")
+      .job()
+      .batch()
+      .trace()
+      .timeline()
+      .engine()
+      .measurements();
+  command("plan", plan, "Check a job and show how it would run")
+      .job()
+      .batch()
+      .engine()
+      .measurements();
   command("info", info, "Describe an array, or list those in a container")
       .subject("PATH", "A file, PATH::NAME, a glob in quotes, or a job's mapping for an input");
+  command("doctor", doctor, "Examine this host, and measure its ceilings")
+      .folders("--path", &Arguments::paths, "Measure the file system of this folder; repeatable")
+      .setting("--device", "NAME", "auto, cpu, cuda or cuda:N [auto]")
+      .state();
+  command("tune", tune, "Find the best settings on a sample of a job, and remember them")
+      .job()
+      .setting("--time", "TIME", "About the longest that it may take [60s]")
+      .engine()
+      .state();
   command("serve", serve, "Run the daemon")
       .state()
       .flag("--check", &Arguments::check, "Check the settings, and start nothing")

@@ -31,6 +31,7 @@ struct Arguments {
   std::vector<std::string> roots;
   std::vector<std::string> read_roots;
   std::vector<std::string> write_roots;
+  std::vector<std::string> paths;  // whose file systems are to be measured
 
   std::string server;
   std::optional<std::string> token_file;

@@ -10,6 +10,8 @@ Exit eval(const Arguments& arguments);
 Exit run(const Arguments& arguments);
 Exit plan(const Arguments& arguments);
 Exit info(const Arguments& arguments);
+Exit doctor(const Arguments& arguments);
+Exit tune(const Arguments& arguments);
 Exit serve(const Arguments& arguments);
 
 // Clients of a daemon.

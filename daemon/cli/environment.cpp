@@ -10,6 +10,8 @@
 
 #include "daemon/cli/job_source.hpp"
 #include "daemon/server/config.hpp"
+#include "daemon/server/token.hpp"
+#include "proto/settings.hpp"
 #include "proto/text.hpp"
 
 namespace headrace::cli {
@@ -97,6 +99,24 @@ Json daemon_settings(const Arguments& arguments) {
   Json settings = file ? server::read_config(*file) : Json::object();
   settings.update(daemon_overrides(arguments));
   return settings;
+}
+
+Json engine_settings(Json& job, const Arguments& arguments) {
+  const rules::Keys keys = proto::engine_keys(std::filesystem::current_path());
+  const Json flags = checked_flags(arguments, keys);
+  Json settings = checked_variables(keys);
+  settings.update(flags);
+  Json& options = job["options"];
+  for (const rules::Key& key : proto::tuning_keys()) {
+    if (flags.contains(key.name)) options.erase(key.name);
+    if (options.contains(key.name)) settings[key.name] = options[key.name];
+  }
+  return settings;
+}
+
+std::filesystem::path state_in(const Json& settings) {
+  return settings.contains("state") ? std::filesystem::path(settings["state"].get<std::string>())
+                                    : server::default_state_folder();
 }
 
 }  // namespace headrace::cli

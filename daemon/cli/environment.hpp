@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,5 +29,12 @@ proto::Json daemon_overrides(const Arguments& arguments);
 
 /// The file with its overrides, and no defaults. Throws Failure.
 proto::Json daemon_settings(const Arguments& arguments);
+
+/// For a worker that serves this job alone, and so has its pools sized for it. Flags override the
+/// job's options, and those the variables. Throws Failure.
+proto::Json engine_settings(proto::Json& job, const Arguments& arguments);
+
+/// The state directory that a daemon's settings name. Throws Failure.
+std::filesystem::path state_in(const proto::Json& settings);
 
 }  // namespace headrace::cli

@@ -11,13 +11,13 @@
 #include "daemon/cli/environment.hpp"
 #include "daemon/cli/job_source.hpp"
 #include "daemon/cli/local_workers.hpp"
+#include "daemon/cli/measure/state.hpp"
 #include "daemon/cli/print.hpp"
 #include "daemon/cli/render.hpp"
 #include "daemon/cli/timeline_file.hpp"
 #include "daemon/cli/work_id.hpp"
 #include "daemon/status/picture.hpp"
 #include "proto/job.hpp"
-#include "proto/settings.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -42,19 +42,10 @@ int copy_of_standard_output() {
   return ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, jobs::WorkerProcess::kStandardOutput + 1);
 }
 
-/// Flags override the job's options, and those the variables. The worker serves this job alone, so
-/// its pools are sized for it.
 Json settings_for(Json& job, const Arguments& arguments) {
-  const rules::Keys keys = proto::engine_keys(fs::current_path());
-  const Json flags = checked_flags(arguments, keys);
-  Json settings = checked_variables(keys);
-  settings.update(flags);
+  Json settings = engine_settings(job, arguments);
   if (const int copy = copy_of_standard_output(); copy >= 0) settings["standard_output"] = copy;
-  Json& options = job["options"];
-  for (const rules::Key& key : proto::tuning_keys()) {
-    if (flags.contains(key.name)) options.erase(key.name);
-    if (options.contains(key.name)) settings[key.name] = options[key.name];
-  }
+  if (const auto file = measurements_file(arguments)) settings["measurements"] = *file;
   return settings;
 }
 

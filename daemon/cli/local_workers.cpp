@@ -72,6 +72,10 @@ Answer LocalWorkers::describe(const Json& file) {
   return await([&](io::Reply reply) { pool_.describe(file, std::move(reply)); });
 }
 
+Answer LocalWorkers::probe(const Json& folders) {
+  return await([&](io::Reply reply) { pool_.probe(folders, std::move(reply)); });
+}
+
 Answer LocalWorkers::await(const std::function<void(io::Reply)>& call) {
   // After a signal, the answer may come while the workers stop.
   const auto answer = std::make_shared<std::optional<Answer>>();

@@ -29,6 +29,7 @@ class LocalWorkers {
   /// The result has the `plan`.
   proto::Answer plan(const proto::Json& job);
   proto::Answer describe(const proto::Json& file);
+  proto::Answer probe(const proto::Json& folders);
   /// Returns when the job has ended, having tried again if a worker was lost.
   LocalResult run(const jobs::Order& order);
   /// Whether the last job has left them unfit for another.

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "daemon/cli/measure/render.hpp"
 #include "daemon/cli/table.hpp"
 #include "daemon/cli/words.hpp"
 #include "proto/text.hpp"
@@ -27,9 +28,7 @@ std::string amount(const Json& count, std::string (*show)(const Json&)) {
 }
 
 std::string rate(double bytes, double in_seconds) {
-  if (bytes == 0 || in_seconds == 0) return "-";
-  const double giga = bytes / in_seconds / 1e9;
-  return giga >= 1 ? fmt::format("{:.1f} GB/s", giga) : fmt::format("{:.1f} MB/s", giga * 1e3);
+  return bytes == 0 || in_seconds == 0 ? "-" : byte_rate(bytes / in_seconds);
 }
 
 std::string counted(const Json& count, const char* one, const char* many) {
@@ -89,6 +88,11 @@ std::string transfer_line(const Json& report) {
   return fmt::format("transfer: {}\n", fmt::join(parts, ", "));
 }
 
+std::string share_of_ceiling(const Json& report) {
+  const Json fraction = report.value("ceiling_fraction", Json());
+  return fraction.is_null() ? "" : fmt::format("; {} of the measured ceiling", percent(fraction));
+}
+
 std::string peaks(const Json& figures) {
   return fmt::format("peak memory: {} on the device, {} on the host\n",
                      size(figures.at("peak_device_bytes")), size(figures.at("peak_host_bytes")));
@@ -126,7 +130,7 @@ std::string render_summary(const Json& report) {
       done.is_null() ? "" : fmt::format(", {} done", percent(done)),
       stage_table(report.at("stages")) + transfer_line(report),
       overlap.is_null() ? "nothing to hide" : fmt::format("{:.2f}", overlap.get<double>()),
-      word(report.at("bottleneck")), peaks(report));
+      word(report.at("bottleneck")) + share_of_ceiling(report), peaks(report));
 }
 
 std::string render_brief(const Json& report) {
@@ -184,7 +188,7 @@ std::string render_plan(const Json& plan) {
                      render_table(arrays, "<<<"), render_table(passes, "<<>>>><"),
                      word(plan.at("device")), amount(plan.at("read_bytes"), size),
                      amount(plan.at("written_bytes"), size), size(plan.at("scratch_bytes")),
-                     peaks(plan));
+                     peaks(plan) + render_outlook(plan));
 }
 
 }  // namespace headrace::cli

@@ -21,11 +21,6 @@ using server::NamedToken;
 
 constexpr const char* kWhenItCounts = "a daemon that is running takes this up on SIGHUP";
 
-fs::path state_in(const Json& settings) {
-  return settings.contains("state") ? fs::path(settings["state"].get<std::string>())
-                                    : server::default_state_folder();
-}
-
 /// Links are followed now and never again, so that a root's user cannot make it lead elsewhere.
 Json real_folders(const char* flag, const std::vector<std::string>& folders) {
   Json reals = Json::array();

@@ -29,4 +29,9 @@ std::string shape(const Json& extents) {
 
 std::string size(const Json& bytes) { return proto::format_size(bytes); }
 
+std::string byte_rate(double bytes_a_second) {
+  const double giga = bytes_a_second / 1e9;
+  return giga >= 1 ? fmt::format("{:.1f} GB/s", giga) : fmt::format("{:.1f} MB/s", giga * 1e3);
+}
+
 }  // namespace headrace::cli

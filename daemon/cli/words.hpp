@@ -13,5 +13,6 @@ std::string joined(const proto::Json& list);
 /// As Python prints a tuple.
 std::string shape(const proto::Json& extents);
 std::string size(const proto::Json& bytes);
+std::string byte_rate(double bytes_a_second);
 
 }  // namespace headrace::cli

@@ -44,6 +44,8 @@ void Tally::adopt_plan(const Json& plan, const Json& job) {
     report["outputs"][output.key()] = plan.at("arrays").at(output.key());
   }
   resumed_tiles_ = plan.at("resume").at("tiles");
+  if (const auto found = plan.find("prediction"); found != plan.end() && found->is_object())
+    seconds_at_ceilings_ = found->at("seconds").get<double>();
   report["device"] = plan.at("device");
   report["devices"] = Json::array({plan.at("device")});
   report["passes"] = plan.at("passes").size();
@@ -91,6 +93,8 @@ void Tally::conclude(const Json& finished) {
   Json& report = *report_;
   report["values"] = finished.at("values");
   report["seconds"] = finished.at("seconds");
+  if (seconds_at_ceilings_ && report["devices"].size() == 1)
+    report["ceiling_fraction"] = *seconds_at_ceilings_ / report["seconds"].get<double>();
   for (const Json& warning : finished.at("warnings")) warn(warning);
   for (const auto& [name, shape] : finished.at("shapes").items()) {
     report["outputs"][name]["shape"] = shape;

@@ -45,6 +45,7 @@ class Tally {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   std::int64_t planned_tiles_ = 0;  // negative for an endless job
   std::int64_t resumed_tiles_ = 0;
+  std::optional<double> seconds_at_ceilings_;
   std::map<const Workplace*, Share> shares_;
 };
 

@@ -155,6 +155,10 @@ void WorkerPool::describe(Json file, io::Reply reply) {
   errands_.check("describe", {{"file", std::move(file)}}, std::move(reply), {});
 }
 
+void WorkerPool::probe(Json folders, io::Reply reply) {
+  errands_.check("probe", {{"folders", std::move(folders)}}, std::move(reply), {});
+}
+
 void WorkerPool::discard(std::string work, Json job, io::Reply reply) {
   const auto lead = leads_.extract(work);
   errands_.discard({{"work", std::move(work)}, {"job", std::move(job)}},

@@ -53,9 +53,10 @@ class WorkerPool {
   }
   [[nodiscard]] bool has_room_for_suspect() const { return place_for_suspect() != nullptr; }
 
-  // These two throw Failure when too many calls wait.
+  // These three throw Failure when too many calls wait.
   void plan(proto::Json job, io::Reply reply, std::string client = {});
   void describe(proto::Json file, io::Reply reply);
+  void probe(proto::Json folders, io::Reply reply);
   /// Removes what attempts left of a work, once the last has ended.
   void discard(std::string work, proto::Json job, io::Reply reply);
 

@@ -9,6 +9,7 @@
 #include "daemon/server/token.hpp"
 #include "proto/defaults.hpp"
 #include "proto/document.hpp"
+#include "proto/measurements.hpp"
 #include "proto/scalar.hpp"
 #include "proto/settings.hpp"
 
@@ -111,9 +112,11 @@ rules::Keys fixed_keys(const fs::path& folder) {
 }
 
 Json settings_for_workers(const Json& settings) {
+  const fs::path state = settings.at("state").get<std::string>();
   Json worker{{"shared", true},
               {"roots", settings.at("roots")},
-              {"checkpoints", fs::path(settings.at("state").get<std::string>()) / "work"}};
+              {"checkpoints", state / "work"},
+              {"measurements", proto::Measurements::file_in(state)}};
   const auto pass_on = [&](const std::string& key) {
     if (settings.contains(key)) worker[key] = settings[key];
   };

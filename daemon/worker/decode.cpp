@@ -145,6 +145,18 @@ InputSpec decode_input(const Json& input) {
           .list = path.is_array() ? path.get<Paths>() : Paths()};
 }
 
+JobOptions decode_options(const Json& options) {
+  return {.overwrite = options.value("overwrite", false),
+          .chunk = field<Index>(options, "chunk"),
+          .buffers = field<int>(options, "buffers"),
+          .streams = field<int>(options, "streams"),
+          .precision = precision_in(options),
+          .transfer = transfer_in(options),
+          .io_threads = field<int>(options, "io_threads"),
+          .block_size = field<int>(options, "block_size"),
+          .priority = priority_in(options)};
+}
+
 Job decode_job(const Json& written) {
   Job job;
   Json stated = written;
@@ -169,16 +181,7 @@ Job decode_job(const Json& written) {
   }
   job.digest = fingerprint_of(checked["inputs"].dump() + checked["compute"].dump() +
                               checked["outputs"].dump());
-  const Json& options = checked["options"];
-  job.options = {.overwrite = options.value("overwrite", false),
-                 .chunk = field<Index>(options, "chunk"),
-                 .buffers = field<int>(options, "buffers"),
-                 .streams = field<int>(options, "streams"),
-                 .precision = precision_in(options),
-                 .transfer = transfer_in(options),
-                 .io_threads = field<int>(options, "io_threads"),
-                 .block_size = field<int>(options, "block_size"),
-                 .priority = priority_in(options)};
+  job.options = decode_options(checked["options"]);
   return job;
 }
 

@@ -8,6 +8,7 @@ namespace headrace::worker {
 
 EngineSettings decode_settings(const proto::Json& settings);
 InputSpec decode_input(const proto::Json& input);
+JobOptions decode_options(const proto::Json& options);
 /// Takes a job in any form that the socket does.
 Job decode_job(const proto::Json& written);
 

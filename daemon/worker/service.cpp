@@ -8,6 +8,8 @@
 #include "daemon/worker/call_threads.hpp"
 #include "daemon/worker/decode.hpp"
 #include "daemon/worker/encode.hpp"
+#include "daemon/worker/experience.hpp"
+#include "daemon/worker/probe.hpp"
 #include "daemon/worker/works.hpp"
 #include "kernels/catalog.hpp"
 #include "proto/rpc.hpp"
@@ -53,8 +55,11 @@ Json targets_of(const PlanSummary& plan) {
 
 class Service {
  public:
-  Service(Parent& parent, const EngineSettings& settings)
-      : parent_(&parent), engine_(settings, catalog_), works_(engine_, parent) {}
+  Service(Parent& parent, const EngineSettings& settings, const Json& as_written)
+      : parent_(&parent),
+        engine_(settings, catalog_),
+        experience_(as_written, engine_.device()),
+        works_(engine_, parent) {}
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   ~Service() { works_.cancel_all(); }
@@ -74,7 +79,8 @@ class Service {
         {"describe", &Service::describe}, {"plan", &Service::plan},
         {"prepare", &Service::prepare},   {"run", &Service::run},
         {"finish", &Service::finish},     {"cancel", &Service::cancel},
-        {"release", &Service::release},   {"discard", &Service::discard}};
+        {"release", &Service::release},   {"discard", &Service::discard},
+        {"probe", &Service::probe}};
     const auto found = kMethods.find(request.method);
     if (found == kMethods.end()) throw Error(ErrorKind::invalid, "no method '{}'", request.method);
     return (this->*found->second)(request.params);
@@ -85,19 +91,26 @@ class Service {
                       engine_.describe(decode_input(params.at("file"))));
   }
 
+  // NOLINTNEXTLINE(readability-make-member-function-const): all methods have one type.
+  Json probe(const Json& params) { return worker::probe(device(), params.at("folders")); }
+
   Json plan(const Json& params) {
-    const PlanSummary plan = engine_.plan(decode_job(params.at("job")));
-    return {{"plan", encode(plan, device())},
-            {"targets", targets_of(plan)},
-            {"uses_pipes", plan.uses_pipes}};
+    const PlanSummary plan = engine_.plan(experience_.job_from(params.at("job")));
+    Json answer{{"plan", encode(plan, device())},
+                {"targets", targets_of(plan)},
+                {"uses_pipes", plan.uses_pipes}};
+    experience_.annotate(plan, answer["plan"]);
+    experience_.add_profile(plan, answer);
+    return answer;
   }
 
   Json prepare(const Json& params) {
     Approach approach{.joins = params.value("join", false)};
     if (params.contains("trace")) approach.trace = params["trace"].get<std::string>();
-    const std::shared_ptr<Work> work =
-        works_.prepare(params.at("work"), decode_job(params.at("job")), std::move(approach));
+    const std::shared_ptr<Work> work = works_.prepare(
+        params.at("work"), experience_.job_from(params.at("job")), std::move(approach));
     Json plan = encode(work->summary(), device());
+    experience_.annotate(work->summary(), plan);
     plan["uses_pipes"] = work->summary().uses_pipes;
     plan["resume"] = encode(work->summary().resume);
     if (params["job"].contains("spread")) plan["targets"] = targets_of(work->summary());
@@ -147,6 +160,7 @@ class Service {
   Parent* parent_;
   Catalog catalog_ = make_catalog();
   Engine engine_;
+  Experience experience_;
   Works works_;
   CallThreads calls_;  // last, so that calls end before what they use
 };
@@ -165,7 +179,7 @@ void serve(Parent& parent) {
       EngineSettings settings = decode_settings(request->params);
       if (request->params.contains("standard_output"))
         settings.standard_output = request->params["standard_output"].get<int>();
-      return encode(service.emplace(parent, settings).device());
+      return encode(service.emplace(parent, settings, request->params).device());
     }));
   }
 }

@@ -8,6 +8,14 @@ pytest.register_assert_rewrite("harness", "sanitizer")
 from harness import Client, Daemon  # noqa: E402
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_measurements(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """What `doctor` and `tune` have stored for this user would change plans."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("xdg")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def daemon(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Daemon]:
     """One daemon for all the tests of a process. Every test's `tmp_path` is within its root."""
