@@ -1,7 +1,6 @@
 #include "core/format/direct_reader.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -21,10 +20,7 @@ constexpr Index kSector = 4 * kKiB;  // the largest that disks have
 // Direct I/O moves whole sectors to aligned memory. As many as fit land within `to`, and the last
 // few beside it. The bytes then move to their places.
 bool DirectReader::read(Index offset, Bytes to) {
-  std::call_once(opened_, [this] {
-    const std::string same_file = fmt::format("/proc/self/fd/{}", cached_);
-    direct_ = Descriptor(::open(same_file.c_str(), O_RDONLY | O_DIRECT | O_CLOEXEC));
-  });
+  std::call_once(opened_, [this] { direct_ = reopen(cached_, O_RDONLY | O_DIRECT); });
   void* start = to.data();
   std::size_t room = to.size();
   if (!direct_ || std::align(kSector, kSector, start, room) == nullptr) return false;

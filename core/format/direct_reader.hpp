@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "core/array/workspace.hpp"
-#include "core/format/descriptor.hpp"
+#include "core/base/descriptor.hpp"
 
 namespace headrace {
 

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "core/array/workspace.hpp"
+#include "core/base/descriptor.hpp"
 #include "core/base/error.hpp"
 #include "core/base/units.hpp"
-#include "core/format/descriptor.hpp"
 
 namespace headrace {
 

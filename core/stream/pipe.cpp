@@ -106,8 +106,7 @@ bool PipeEnd::open() {
   // A standard stream's flags are shared with other programs, so only a fresh opening may be made
   // not to block. A read that follows a poll has no need of that.
   if (S_ISFIFO(status.st_mode) && !(pipe_.is_standard && reads)) {
-    descriptor_ = Descriptor(::open(fmt::format("/proc/self/fd/{}", held).c_str(),
-                                    (reads ? O_RDONLY : O_WRONLY) | O_NONBLOCK | O_CLOEXEC));
+    descriptor_ = reopen(held, (reads ? O_RDONLY : O_WRONLY) | O_NONBLOCK);
   }
   if (!descriptor_ && pipe_.is_standard) {
     descriptor_ = Descriptor(::fcntl(held, F_DUPFD_CLOEXEC, 0));

@@ -144,6 +144,15 @@ def complete(client: Client, job: Json, title: str = "") -> Run:
     return Run(title, seconds, report)
 
 
+def set_aside(job: Json) -> Json:
+    """The same job under other outputs' names, so that it replaces no result."""
+    outputs = {
+        name: each if each == "-" else each | {"path": each["path"].with_stem(f"aside_{name}")}
+        for name, each in job["outputs"].items()
+    }
+    return job | {"outputs": outputs}
+
+
 class Server:
     def __init__(self, rig: Rig, daemon: Daemon, client: Client, watcher: Watcher) -> None:
         self.device = daemon.device
@@ -203,7 +212,7 @@ class Server:
             return None
         with self._rig.daemon(MINIMAL_DEVICE_MEMORY) as daemon, daemon.connect() as client:
             for job in self._warm_ups:
-                complete(client, job)
+                complete(client, set_aside(job))
             context = device_bytes_used(self.device) or 0
         say(f"device MiB: {peak >> 20} at the peak, {context >> 20} with a minimal budget")
         return (peak - context) / GIB

@@ -55,9 +55,9 @@ def run(client, inputs, tmp_path):
     return evaluate
 
 
-def skip_if_refused(report):
+def skip_without_cufile(report):
     for warning in report["warnings"]:
-        if "'cufile' gave way" in warning:
+        if "cuFile needs a GPU" in warning or "it needs libcufile" in warning:
             pytest.skip(warning)
 
 
@@ -90,7 +90,7 @@ def test_every_path_gives_the_bits_of_staged(run, path, expression):
 def test_the_report_says_what_each_path_moved(run, path, buffers):
     result, report = run("x + odd", transfer=path, buffers=buffers)
     assert result == (sample() + sample(4)).tobytes()
-    skip_if_refused(report)
+    skip_without_cufile(report)
     assert report["warnings"] == []
     expected = {
         "registered": [{"staged": BYTES, "registered": 2 * BYTES}],

@@ -1,5 +1,6 @@
 """`headrace tune`, and how jobs come by what it stores. The choice itself is tested in C++."""
 
+import functools
 import json
 import signal
 import statistics
@@ -166,37 +167,36 @@ def test_a_daemon_takes_up_a_tuning_and_drops_it_without_a_restart(files: Path) 
         assert daemon.run(job)["tiles"] == tiles
 
 
-@pytest.mark.parametrize(
-    ("first", "second"), [({"chunk": 64}, {"chunk": 256}), ({"chunk": 64}, {})]
-)
+@pytest.mark.parametrize("later", [{"chunk": 1 << 18}, {}])
 def test_a_job_resumes_under_the_tuning_that_it_began_with(
-    first: Json, second: Json, files: Path, state: Path
+    later: Json, files: Path, state: Path
 ) -> None:
     def retune(options: Json) -> None:
-        kind = "npy 1-D float32 -> sum -> npy 1-D float32"
+        kind = "npy 1-D float64 -> sin -> npy 1-D float64"
         entry = {"model": "cpu", "cores": 1, "kind": kind, "least_bytes": 0, "options": options}
         store(state, {"version": 1, "tunings": [entry] if options else []})
 
     def checkpointed() -> bool:
         return any("segments" in path.read_text() for path in files.glob(".*.journal"))
 
-    v = np.linspace(0, 1, 512, dtype=np.float32)
-    np.save(files / "v.npy", v)
-    arguments = [
-        "run",
-        saved(endless_job(files) | {"options": {}}, files),
-        *ON_CPU,
-        "--state",
-        state,
-    ]
-    retune(first)
+    depth, chunk = 80, 1 << 16
+    x = np.linspace(0, 1, 1 << 21)
+    np.save(files / "x.npy", x)
+    job = {
+        "inputs": {"x": "x.npy"},
+        "compute": {"y0": "x"} | {f"y{n + 1}": f"sin(y{n})" for n in range(depth)},
+        "outputs": {f"y{depth}": "y.npy"},
+    }
+    arguments = ["run", saved(job, files), *ON_CPU, "--state", state]
+    retune({"chunk": chunk})
     with on_one_core():
         with subprocess.Popen(command(*arguments), stderr=subprocess.DEVNULL) as process:
             eventually(lambda: checkpointed() or process.poll() is not None)
             process.terminate()
-        retune(second)
+        retune(later)
         report = headrace(*arguments, "--json").json
     assert report["warnings"] == []
     assert 0 < report["resumed_tiles"] < report["tiles"]
-    expected = [np.sin(one + np.outer(v, v), dtype=np.float64).sum() for one in v[::37]]
-    np.testing.assert_allclose(np.load(files / "endless.npy")[::37], expected, rtol=1e-5)
+    assert report["tiles"] >= x.nbytes // chunk
+    expected = functools.reduce(lambda y, _: np.sin(y), range(depth), x[::997])
+    np.testing.assert_allclose(np.load(files / "y.npy")[::997], expected, rtol=1e-12)

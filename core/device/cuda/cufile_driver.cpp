@@ -1,10 +1,12 @@
 #include "core/device/cuda/cufile_driver.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <list>
 
+#include "core/base/descriptor.hpp"
 #include "core/device/cuda/check.hpp"
 #include "core/device/cuda/cuda_device.hpp"
 #include "core/device/cuda/cuda_stream.hpp"
@@ -146,13 +148,18 @@ class CuFileDriver::OpenFile final : public DeviceFile {
  private:
   cufile::Handle handle_in(const Session& session) {
     const std::scoped_lock lock(mutex_);
-    if (!handle_) handle_ = session.register_file(descriptor_);
+    if (handle_) return handle_.get();
+    // cuFile refuses the flags that make opening a user's path safe, such as O_NONBLOCK.
+    reopened_ = reopen(descriptor_, session.is_direct() ? O_RDONLY | O_DIRECT : O_RDONLY);
+    if (!reopened_) throw PathRefused("the file cannot be opened as cuFile needs it");
+    handle_ = session.register_file(reopened_.get());
     return handle_.get();
   }
 
   CuFileDriver* driver_;
   int descriptor_;
   std::mutex mutex_;
+  Descriptor reopened_{-1};
   std::shared_ptr<void> handle_;
 };
 

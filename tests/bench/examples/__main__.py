@@ -46,7 +46,8 @@ class Session:
         ours = run_job(name, large, self.flags)
         say(f"{name}:\n{stage_table(ours)}")
         share = self.share or EXAMPLES[name].share
-        theirs = compare(name, large, ours, self.library, share)
+        # CuPy compiles again for other shapes, which scaling its time would multiply.
+        theirs = compare(name, large, ours, self.library, share, runs=2)
         yield from theirs.errors
         seconds, scaled = ours["seconds"], theirs.peer_seconds / share
         cells = (f"{seconds:.2f}", f"{scaled:.1f}", f"1/{1 / share:g}", f"{scaled / seconds:.1f}")

@@ -1,6 +1,5 @@
 """Each worked example agrees with NumPy and SciPy, and the comparisons can fail."""
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -38,7 +37,6 @@ def test_an_example_is_right_and_a_slip_in_it_is_noticed(tmp_path: Path, name: s
         return [f"{each.name}: {each.value}" for each in errors if each.verdict != "pass"]
 
     assert failures() == []
-    shutil.rmtree(folder / "peer")
     assert failures("--overwrite", "--set", SLIPS[name]) != []
 
 

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.bench.data import remove
 from tests.bench.examples import climate, embeddings, microscopy, mimo, radio, tomography
 from tests.bench.examples.common import Library, Trial
 from tests.bench.figures import Figure
@@ -42,10 +43,17 @@ def run_job(name: str, folder: Path, flags: Sequence[str]) -> Json:
     return report
 
 
-def compare(name: str, folder: Path, report: Json, library: Library, share: float) -> Comparison:
-    trial = Trial(library, folder, report["values"], share)
+def time_peer(name: str, trial: Trial) -> float:
+    remove(trial.theirs)
     trial.theirs.mkdir()
     start = time.perf_counter()
     EXAMPLES[name].peer(trial)
-    seconds = time.perf_counter() - start
+    return time.perf_counter() - start
+
+
+def compare(
+    name: str, folder: Path, report: Json, library: Library, share: float, runs: int = 1
+) -> Comparison:
+    trial = Trial(library, folder, report["values"], share)
+    seconds = min(time_peer(name, trial) for _ in range(runs))
     return Comparison(seconds, list(EXAMPLES[name].compare(trial)))

@@ -27,4 +27,7 @@ class Descriptor {
   int number_;
 };
 
+/// The same file, whatever has become of its name, with flags and a position of its own.
+Descriptor reopen(int descriptor, int flags);
+
 }  // namespace headrace
