@@ -74,6 +74,6 @@ def open_zarr(path: Path, dtype: str | None = None, shape: tuple[int, ...] = ())
             "data_type": dtype,
             "shape": shape,
             "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
-            "codecs": ["bytes", {"name": "zstd", "configuration": {"level": 1}}],
+            "codecs": [{"name": "bytes"}, {"name": "zstd", "configuration": {"level": 1}}],
         }
     return ts.open(spec, context=ts.Context({"file_io_sync": False})).result()
