@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -70,9 +71,10 @@ int available_cores() {
   return static_cast<int>(std::ceil(std::min(allowed, cgroup_limits().cores.value_or(allowed))));
 }
 
-ThreadPool::ThreadPool(const char* name, int threads) {
+ThreadPool::ThreadPool(const char* name, int threads, int niceness) {
   for (int i = 0; i < threads; ++i) {
-    pthread_setname_np(threads_.emplace_back([this] { work(); }).native_handle(), name);
+    std::jthread& thread = threads_.emplace_back([this, niceness] { work(niceness); });
+    pthread_setname_np(thread.native_handle(), name);
   }
 }
 
@@ -99,7 +101,8 @@ void ThreadPool::parallel_for(Index count, const std::function<void(Index)>& bod
   loop->join();
 }
 
-void ThreadPool::work() {
+void ThreadPool::work(int niceness) {
+  [[maybe_unused]] const int level = ::nice(niceness);  // which Linux keeps for each thread
   while (true) {
     std::unique_lock lock(mutex_);
     posted_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });

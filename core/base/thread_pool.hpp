@@ -18,8 +18,9 @@ int available_cores();
 /// runs those that are left.
 class ThreadPool {
  public:
-  /// `name` labels the threads in top and in profilers.
-  ThreadPool(const char* name, int threads);
+  /// `name` labels the threads in top and in profilers. With a `niceness`, they get less of a
+  /// core that others want too.
+  ThreadPool(const char* name, int threads, int niceness = 0);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
@@ -34,7 +35,7 @@ class ThreadPool {
   void parallel_for(Index count, const std::function<void(Index)>& body);
 
  private:
-  void work();
+  void work(int niceness);
 
   std::mutex mutex_;
   std::condition_variable posted_;

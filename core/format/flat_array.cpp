@@ -123,6 +123,16 @@ class FlatArray final : public PlainArray {
       ReadAhead* const disk = file.read_ahead();
       if (disk != nullptr && disk->read_directly(first_byte(box), Bytes(to, *bytes))) return;
     }
+    if (are_scattered(rows)) {
+      const Stretch& outer = rows.stretches().front();
+      const Index first = first_byte(box);
+      const Index bytes = rows.stretches().back().count * size_;
+      for (Index row = 0; row < outer.count; ++row) {
+        file_->file().read_data(first + (row * outer.to * size_),
+                                Bytes(to + (row * outer.from * size_), bytes));
+      }
+      return;
+    }
     traverse(box, rows, false, [&](const std::byte* data, Index element, const Stretch& row) {
       copy_(to + (element * size_), row.from, data, row.to, row.count, size_);
     });
@@ -175,6 +185,15 @@ class FlatArray final : public PlainArray {
     const Stretch& row = rows.stretches().front();
     const bool is_dense = rows.stretches().size() == 1 && row.to == 1 && row.from == 1;
     return is_dense && copy_ == uncached_copy ? std::optional(row.count * size_) : std::nullopt;
+  }
+
+  /// Short rows far apart in memory's own files, as in a product's left operand. A system call for
+  /// each costs less than a fault, which maps 64 KiB.
+  [[nodiscard]] bool are_scattered(const BoxCopy& rows) const {
+    if (rows.stretches().size() != 2 || copy_ != uncached_copy) return false;
+    const Stretch& row = rows.stretches().back();
+    return file_->file().read_ahead() == nullptr && row.to == 1 && row.from == 1 &&
+           row.count * size_ <= 16 * kKiB && rows.stretches().front().to * size_ >= 64 * kKiB;
   }
 
   template <class Move>

@@ -3,6 +3,10 @@
 namespace headrace {
 namespace {
 
+// A burst of stores would otherwise take half the cores from the loads that kernels wait for. Where
+// writing is the slower, the readers run out of buffers, and leave it all the cores.
+constexpr int kWritersNiceness = 5;
+
 std::span<std::byte> part_of(const Memory& memory, Index offset, Index bytes) {
   return {memory.get() + offset, static_cast<std::size_t>(bytes)};
 }
@@ -22,7 +26,8 @@ Resources::Resources(Device& device, Index device_bytes, const Staging& sizes, i
       faults(part_of(pinned_memory, 2 * staging.bytes_each_way(), Staging::kFaultBytes)),
       coding(part_of(coding_memory, 0, staging.coding_bytes)),
       readers("read", static_cast<int>(staging.threads + staging.spare_threads())),
-      writers("write", static_cast<int>(staging.threads + staging.spare_threads())) {
+      writers("write", static_cast<int>(staging.threads + staging.spare_threads()),
+              kWritersNiceness) {
   const int count = std::min(streams + 2, device.traits().max_streams);
   for (int i = 0; i < count; ++i) lanes.emplace_back(device.make_stream(Urgency::ordinary));
   for (const Urgency urgency : {Urgency::highest, Urgency::raised}) {

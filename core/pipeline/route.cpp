@@ -13,7 +13,8 @@ namespace {
 
 constexpr Index kWindowsInRoom = 8;  // some being pinned, some crossing, some being let go
 constexpr Index kLargestWindow = 64 * kMiB;
-constexpr Index kShortestRun = 32 * kKiB;
+constexpr Index kShortestPinned = 4 * kMiB;  // each call to the driver takes some tenths of a ms
+constexpr Index kShortestRead = 32 * kKiB;
 constexpr double kVerdictSeconds = 600;  // a host's load changes
 
 /// What whole pages may add to a run of bytes.
@@ -125,7 +126,7 @@ Route::Passage Route::choose(const Transfer& transfer, const Array& array, Index
   if (plain == nullptr || transfer.stored->kind != Stored::Kind::input) return staged;
 
   if (choice_ == TransferChoice::cufile) {
-    const Index run = longest_run(transfer, array, block_bytes, kShortestRun);
+    const Index run = longest_run(transfer, array, block_bytes, kShortestRead);
     if (run == 0) return staged;
     std::unique_ptr<DeviceFile>& file = files_[plain->descriptor()];
     if (!file) file = resources_->link->open(plain->descriptor());
@@ -134,7 +135,7 @@ Route::Passage Route::choose(const Transfer& transfer, const Array& array, Index
   if (!wants_windows()) return staged;
   const Index room = window_room(staging_);
   const Index most = std::max((room / kWindowsInRoom) - page_margins(), page_margins());
-  const Index run = longest_run(transfer, array, most, trial_ ? 4 * kMiB : kShortestRun);
+  const Index run = longest_run(transfer, array, most, kShortestPinned);
   if (run == 0) return staged;
   if (!windows_) {
     if (!take_room(std::max(room, 2 * page_margins()))) return staged;

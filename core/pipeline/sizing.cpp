@@ -8,7 +8,7 @@
 namespace headrace {
 
 Staging size_staging(Index budget, Index depth, Index threads) {
-  constexpr Index kLargest = 4 * kMiB;  // a copy this long runs near the link's rate
+  constexpr Index kLargest = 8 * kMiB;  // with half of it, handing on and unmapping cost an eighth
   constexpr Index kEfficient = 256 * kKiB;
   constexpr Index kSmallest = 4 * kKiB;
 

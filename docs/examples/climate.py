@@ -19,7 +19,7 @@ def new_array(path: Path, shape: list[int], chunks: list[int]) -> Any:
         "data_type": "float32",
         "shape": shape,
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
-        "codecs": [BLOSC],
+        "codecs": [{"name": "bytes"}, BLOSC],
         "fill_value": "NaN",
     }
     spec = {"driver": "zarr3", "kvstore": f"file://{path.resolve()}", "metadata": metadata}

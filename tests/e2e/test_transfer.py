@@ -57,7 +57,8 @@ def run(client, inputs, tmp_path):
 
 def skip_without_cufile(report):
     for warning in report["warnings"]:
-        if "cuFile needs a GPU" in warning or "it needs libcufile" in warning:
+        lacks_udev = "/run/udev" in warning and not Path("/run/udev/data").is_dir()
+        if lacks_udev or "cuFile needs a GPU" in warning or "it needs libcufile" in warning:
             pytest.skip(warning)
 
 

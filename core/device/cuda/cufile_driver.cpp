@@ -48,7 +48,8 @@ class CuFileDriver::Session {
   [[nodiscard]] std::shared_ptr<void> register_file(int descriptor) const {
     cufile::Description description{.file = {descriptor}};
     cufile::Handle handle = nullptr;
-    require(register_handle_(&handle, &description), "to take the file");
+    require(register_handle_(&handle, &description),
+            "to take the file, which must be on a disk that /run/udev describes");
     return {handle, deregister_handle_};
   }
 

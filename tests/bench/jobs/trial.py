@@ -88,5 +88,6 @@ def against_tuning(rig: Rig, case: Case) -> Iterator[Figure]:
         ]
         trials = table(("knob", "options", "seconds", "error"), rows)
         say(f"tune, on {found['sample_bytes']:,} bytes: best {found['best']}\n{trials}\n")
-        slowing = found["default_seconds"] / found["best_seconds"]
+        if found["best"] or not found["warnings"]:  # a search cut short shows only a miss
+            slowing = found["default_seconds"] / found["best_seconds"]
     yield Figure(UNTUNED, slowing, at_most=1.1, job=case.title)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <numeric>
 #include <thread>
 
 #include "tests/core/format/sandbox.hpp"
@@ -45,6 +46,21 @@ TEST(FlatArray, ThreadsFillAFileInMemoryInAnyOrder) {
   }
   EXPECT_TRUE(values_of(*made.array) == expected);
   EXPECT_EQ(made.file->read(Unnamed::kOffset + 2, 4), std::string("\1\0\2\0", 4));
+}
+
+TEST(FlatArray, ShortRowsFarApartAreReadIntoTheirPlaces) {
+  constexpr Index kRows = 7;
+  constexpr Index kColumns = 40'000;
+  const Unnamed made("/dev/shm", Layout::c_order(DType::int32, {kRows, kColumns}));
+  std::vector<std::int32_t> values(kRows * kColumns);
+  std::iota(values.begin(), values.end(), 0);
+  made.array->write({{0, kRows}, {0, kColumns}}, reinterpret_cast<std::byte*>(values.data()),
+                    {kColumns, 1}, {});
+
+  std::vector<std::int32_t> found(9, -1);
+  made.array->read({{1, 3, 2}, {50, 2}}, reinterpret_cast<std::byte*>(found.data()), {3, 1}, {});
+  EXPECT_THAT(found,
+              testing::ElementsAre(40'050, 40'051, -1, 120'050, 120'051, -1, 200'050, 200'051, -1));
 }
 
 TEST(FlatArray, AFileCutShortFailsTheReadAndNotTheProcess) {
