@@ -19,6 +19,7 @@ void check(sqlite3* connection, int status) {
     // SQLite does not note the system's error for every operation, such as a commit.
     cause = sqlite3_system_errno(connection) != 0 ? sqlite3_system_errno(connection) : errno;
   }
+  if (status == SQLITE_CORRUPT && errno == EIO) cause = EIO;  // which it takes for damage
   std::string message = sqlite3_errmsg(connection);
   if (cause != 0) message += fmt::format(" ({})", std::generic_category().message(cause));
   throw proto::Failure(proto::kind::kUnavailable, "{}", message);

@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import select
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
@@ -115,6 +116,7 @@ class Sweep:
                     break
                 endings[ending] += 1
                 rehearsal.reset(self.outputs)
+                self.empty_the_log()
         print(f"{fault.seen} operations: {dict(endings)}")
         assert ending == "succeeded"
         return endings
@@ -156,6 +158,11 @@ class Sweep:
                 return client.result(wait)
             except RpcError as error:
                 raise AssertionError(f"an acknowledged job has no verdict: {error}") from error
+
+    def empty_the_log(self) -> None:
+        """Or SQLite would, in some run, and each time that this was struck it would grow longer."""
+        with contextlib.closing(sqlite3.connect(self.daemon.state / "queue.db")) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def may_have_upset_the_daemon(self, fault: Fault) -> bool:
         return Path(fault.struck[0].path).is_relative_to(self.daemon.state) or hidden(self.disk)
