@@ -10,8 +10,7 @@ namespace {
 
 constexpr double kReadRate = 20e9;
 constexpr double kWriteRate = 10e9;
-constexpr double kBoxSeconds = 250e-6;  // to share out a load or a store among threads
-constexpr double kCodingRate = 0.5e9;   // of one thread
+constexpr double kCodingRate = 0.5e9;  // of one thread
 constexpr double kCodingThreads = 16;
 constexpr double kLeastPerRun = 64;  // what the gap before a run in a file costs, in bytes
 constexpr double kMostPerRun = 4096;
@@ -171,7 +170,7 @@ class Assessor {
     const double once = elements_once(tile.region, tiling_->grid);
     estimate_.halo_bytes += bytes * (1 - (once / distinct.elements));
     if (!folds_) estimate_.seeks += seeks;
-    reading_ += seconds + (real(traffic.boxes) * kBoxSeconds);
+    reading_ += seconds;
     exposed_ += seconds / real(traffic.boxes);
   }
 
@@ -226,7 +225,7 @@ class Assessor {
           access_of(tile, destination.layout, *tiling_, bytes, kWriteRate);
       if (!folds_) estimate_.seeks += seeks;
       estimate_.written_bytes += bytes;
-      writing_ += seconds + (real(traffic.boxes) * kBoxSeconds);
+      writing_ += seconds;
       if (destination.kind == Stored::Kind::temporary) {
         exposed_ += kScratchSeconds + (bytes / kScratchRate) +
                     (bytes * kScratchOperations / limits_->operations_per_second);

@@ -24,6 +24,7 @@ constexpr std::size_t kManyTiles = 64;  // each trial then takes long, so the se
 constexpr int kMostRefinements = 24;
 constexpr double kLargeSweep = kGiB;  // in bytes moved
 constexpr Index kStepsToOverlap = 16;
+constexpr Index kWideTile = 64 * kMiB;
 constexpr Index kUnbounded = std::numeric_limits<Index>::max();
 
 /// The loops in the order in which they lie in the largest file.
@@ -125,7 +126,8 @@ class Search {
 
   [[nodiscard]] Candidate chosen() {
     if (!best_) return smallest_;
-    return shortened(limits_->chunk ? nearest(*limits_->chunk) : overlapped(leanest(*best_)));
+    if (limits_->chunk) return shortened(nearest(*limits_->chunk));
+    return shortened(overlapped(widened(leanest(*best_))));
   }
 
  private:
@@ -146,6 +148,21 @@ class Search {
       return at.tiling.steps() < kStepsToOverlap && next.estimate.seconds < at.estimate.seconds &&
              next.bytes() <= 1.1 * from.bytes();
     });
+  }
+
+  /// The estimate's rates are those of all threads, which only a tile of many pieces keeps at work.
+  [[nodiscard]] Candidate widened(const Candidate& from) const {
+    Candidate widest = from;
+    if (from.bytes() < 4 * kWideTile) return widest;
+    for (const Candidate& next : fitting_) {
+      const Estimate& estimate = next.estimate;
+      if (next.tiling.steps() < widest.tiling.steps() &&
+          next.tiling.steps() >= kStepsToOverlap / 2 && estimate.largest_tile_bytes <= kWideTile &&
+          next.bytes() <= from.bytes() && next.seconds() <= 1.15 * from.seconds()) {
+        widest = next;
+      }
+    }
+    return widest;
   }
 
   /// Takes the best halving of a loop that `helps`, for as long as there is one.

@@ -68,6 +68,7 @@ def skip_without_cufile(report):
     [
         "sin(x) * y + x[0, 0]",
         "x[::-1, 1::2, ::3] * 2",
+        "x.ravel() - gaussian_filter(y.ravel(), 1)",
         "fortran + x",
         "swapped + odd",
         "flags.view(uint8) + 1",
@@ -89,7 +90,7 @@ def test_every_path_gives_the_bits_of_staged(run, path, expression):
 @pytest.mark.parametrize("buffers", [1, 3])
 @pytest.mark.parametrize("path", PATHS)
 def test_the_report_says_what_each_path_moved(run, path, buffers):
-    result, report = run("x + odd", transfer=path, buffers=buffers)
+    result, report = run("x.ravel() + odd.ravel()", transfer=path, buffers=buffers)
     assert result == (sample() + sample(4)).tobytes()
     skip_without_cufile(report)
     assert report["warnings"] == []
@@ -106,6 +107,7 @@ def test_the_report_says_what_each_path_moved(run, path, buffers):
     [
         ("registered", "packed + swapped"),
         ("registered", "x[..., ::2] + 1"),
+        ("registered", "x[:, :40] + 1"),
         ("cufile", "packed + swapped"),
         ("mapped", "packed + x"),
         ("mapped", "x.sum(axis=0)"),

@@ -18,6 +18,12 @@ TEST(Overlap, ALargeJobHasEnoughTilesHoweverMuchMemoryThereIs) {
   EXPECT_GE(Planned({"x.T"}, {{32768, 32768}}, kLargeDevice).first().steps(), 16);
 }
 
+TEST(Overlap, AMiddlingJobHasTilesThatKeepAllThreadsAtWork) {
+  const Planned job({"x + y"}, {{1024, 65536}, {1024, 65536}}, kLargeDevice);
+  EXPECT_GE(job.first().estimate.largest_tile_bytes, 32 * kMiB);
+  EXPECT_GE(job.first().steps(), 8);
+}
+
 TEST(Overlap, MoreTilesAreNotBoughtWithWideHalos) {
   const Planned job({"gaussian_filter(x, 8)"}, {{512, 2048, 2048}}, kLargeDevice, DType::uint16);
   EXPECT_GE(job.first().steps(), 6);
