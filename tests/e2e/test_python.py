@@ -274,3 +274,27 @@ def test_jupyter_gets_a_bar_and_a_timeline(client, tmp_path, monkeypatch, capsys
     page = ElementTree.fromstring(job._repr_html_())
     assert f"Job {job.id}: cancelled" in page.findtext("p")
     assert "compute" in "".join(page.find("{http://www.w3.org/2000/svg}svg").itertext())
+
+
+def test_numbers_and_dtypes_are_taken_as_python_has_them(client, tmp_path):
+    np.arange(4, dtype=">u2").tofile(tmp_path / "x.raw")
+    raw = {"path": tmp_path / "x.raw", "shape": [-1]}
+    swapped, as_bytes = raw | {"dtype": np.dtype(">u2")}, raw | {"dtype": np.uint8}
+    assert client.eval("x * k + w", x=swapped, k=2, w=np.arange(4)) == [0, 3, 6, 9]
+    assert client.eval("x.sum() * k", x=as_bytes, k=1j) == 6j
+    assert client.eval("-k", k=math.inf) == -math.inf
+    job = client.submit({"compute": {"one": 1}, "outputs": {"one": "-"}})
+    assert job.wait(timeout=math.inf)["values"] == {"one": 1}
+
+
+def test_a_job_file_may_have_tabs_between_words(client, tmp_path):
+    (tmp_path / "job.yaml").write_text('compute:\n  y:\t6 * 7\t# why\noutputs:\n  y: "-"\t\n')
+    assert client.submit(tmp_path / "job.yaml").values == {"y": 42}
+
+
+@pytest.mark.parametrize(("name", "end"), [("STATE", ""), ("TOKEN_FILE", "token")])
+def test_variables_say_where_the_token_is(daemon, monkeypatch, name, end):
+    monkeypatch.delenv("HEADRACE_TOKEN", raising=False)
+    monkeypatch.setenv(f"HEADRACE_{name}", str(daemon.state / end))
+    with headrace.Client(daemon.address) as client:
+        assert client.eval("1 + 1") == 2

@@ -56,10 +56,16 @@ class Client:
         name = "result"
         while name in inputs:
             name += "_"
+        # Numbers, and NumPy's small arrays, are constants and not paths.
+        constants = {
+            key: value
+            for key, value in inputs.items()
+            if isinstance(value, int | float | complex) or hasattr(value, "tolist")
+        }
         job = self.submit(
             {
-                "inputs": inputs,
-                "compute": {name: expr},
+                "inputs": {key: file for key, file in inputs.items() if key not in constants},
+                "compute": constants | {name: expr},
                 "outputs": {name: "-" if out is None else out},
                 "options": {"overwrite": overwrite},
             }

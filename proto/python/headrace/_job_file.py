@@ -27,7 +27,7 @@ def read_job_file(file: Path) -> Any:
     try:
         text = file.read_text(encoding="utf-8-sig")
         return json.loads(text, object_pairs_hook=_mapping) if _is_json(file) else _from_yaml(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise Error(f"{file}: {error}") from None
 
 
@@ -50,7 +50,8 @@ def _from_yaml(text: str) -> Any:
     except ImportError:
         raise ImportError("a job in YAML needs PyYAML: install headrace[yaml]") from None
     try:
-        return _value(yaml.compose(text, yaml.BaseLoader), ())
+        # Like the command line, libyaml takes tabs between words. PyYAML's wheels have it.
+        return _value(yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), ())
     except yaml.YAMLError as error:
         hint = "indentation must be spaces, and a value with *, {, > or ': ' may need quotes"
         raise ValueError(f"this is not valid YAML; {hint}\n{error}") from None

@@ -1,5 +1,6 @@
 """Calls to one daemon, from any thread, which outlast its restarts."""
 
+import math
 import os
 import ssl
 import time
@@ -44,7 +45,7 @@ class Link:
         on_progress: Callable[[Json], None] | None = None,
     ) -> Any:
         line = line_of(method, params)
-        deadline = None if timeout is None else time.monotonic() + timeout
+        deadline = None if timeout is None or math.isinf(timeout) else time.monotonic() + timeout
         passing = UnavailableError if method in WAITING_METHODS else ConnectionLostError
         lost = None
         while True:

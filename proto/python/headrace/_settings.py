@@ -20,11 +20,17 @@ def host_and_port(address: str) -> tuple[str, int]:
     return host.removeprefix("[").removesuffix("]"), int(port)
 
 
+def _state_folder() -> Path:
+    if named := os.environ.get("HEADRACE_STATE"):
+        return Path(named)
+    home = Path(os.environ.get("XDG_STATE_HOME", ""))
+    return (home if home.is_absolute() else Path.home() / ".local/state") / "headrace"
+
+
 def find_token(given: str | None) -> str:
     if token := given or os.environ.get("HEADRACE_TOKEN"):
         return token.strip()
-    state = Path(os.environ.get("XDG_STATE_HOME", ""))
-    file = (state if state.is_absolute() else Path.home() / ".local/state") / "headrace/token"
+    file = Path(os.environ.get("HEADRACE_TOKEN_FILE") or _state_folder() / "token")
     try:
         return file.read_text().strip()
     except OSError as error:

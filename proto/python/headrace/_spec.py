@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,19 @@ def wire_job(job: JobSpec) -> Json:
         wire, folder = plain(read_job_file(file)), file.parent
     else:
         wire, folder = plain(job), Path.cwd()
+        _spell_numbers(job.get("compute"), wire)
     for section in ("inputs", "outputs"):
         if isinstance(wire, dict) and isinstance(entries := wire.get(section), dict):
             wire[section] = {name: _anchored(entry, folder) for name, entry in entries.items()}
     result: Json = wire
     return result
+
+
+def _spell_numbers(compute: Any, wire: Json) -> None:
+    """An expression has `inf` and `nan`, where an attribute has JSON's usual words for them."""
+    for name, value in compute.items() if isinstance(compute, Mapping) else ():
+        if isinstance(value, Real) and not math.isfinite(value):
+            wire["compute"][name] = repr(float(value))
 
 
 def absolute(path: str, folder: Path) -> str:
@@ -43,6 +52,12 @@ def plain(value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    if isinstance(value, complex):
+        return repr(complex(value))
+    if isinstance(value, type):  # such as np.uint16
+        return value.__name__
+    if hasattr(value, "byteorder"):  # a NumPy dtype
+        return value.name if value.isnative else value.str
     if hasattr(value, "tolist") and hasattr(value, "size") and value.size <= _MOST_ELEMENTS:
         return plain(value.tolist())  # NumPy's scalars, and small arrays
     if value is None or isinstance(value, str | int | float):
