@@ -60,20 +60,27 @@ std::string stem_of(const std::string& match) {
   return (file.has_filename() ? file : file.parent_path()).stem();
 }
 
-void fill_in(Json& path, const std::string& stem) {
+/// A stem must stay a name, and not become a glob or a series by its `special` characters.
+void fill_in(Json& path, const std::string& stem, const char* special) {
   if (path.is_string()) {
-    boost::replace_all(path.get_ref<std::string&>(), kStemField, stem);
-    return;
+    auto& text = path.get_ref<std::string&>();
+    if (text.find(kStemField) == std::string::npos) return;
+    boost::replace_all(text, kStemField, stem);
+    std::error_code error;
+    if (stem.find_first_of(special) == std::string::npos || fs::exists(file_of(text), error))
+      return;
+    throw Failure(proto::kind::kInvalid, "--each: the stem '{}' would make a pattern of {}",
+                  proto::printable(stem), shown(text));
   }
-  for (Json& one : path) fill_in(one, stem);
+  for (Json& one : path) fill_in(one, stem, special);
 }
 
 Member member_for(const std::string& match, Json job, const std::string& input,
                   const Arguments& arguments) {
   const std::string stem = stem_of(match);
-  for (const char* section : {"inputs", "outputs"}) {
+  for (const auto& [section, special] : {std::pair{"inputs", "*?["}, {"outputs", "{"}}) {
     for (Json& file : job[section]) {
-      if (file.is_object()) fill_in(file["path"], stem);
+      if (file.is_object()) fill_in(file["path"], stem, special);
     }
   }
   job["inputs"][input]["path"] = match;

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <filesystem>
+#include <regex>
 #include <set>
 #include <vector>
 
@@ -43,13 +44,20 @@ std::vector<Edit> edits_of(const Arguments& arguments) {
   return edits;
 }
 
-/// The names that a key binds, or all that an expression might use.
+/// The names that a key binds.
 Words words_of(const std::string& text) {
   Words words;
   const auto is_letter = boost::is_alnum(std::locale::classic()) || boost::is_any_of("_");
   boost::split(words, text, !is_letter);
   std::erase(words, "");
   return words;
+}
+
+/// Its words, less those that are methods, functions or the names of arguments.
+std::set<std::string> variables_of(const std::string& expression) {
+  static const std::regex kOthers(R"(\.\s{0,9}[A-Za-z_]\w{0,99}|\b\w{1,99}\s{0,9}(\(|=(?!=)))");
+  const Words words = words_of(std::regex_replace(expression, kOthers, " "));
+  return {words.begin(), words.end()};
 }
 
 /// Takes `name` out of "a, b: ...", so that the rest of the results stay.
@@ -71,7 +79,12 @@ void unbind(Json& compute, const std::string& name) {
 fs::path extension_of(const Json& entry) {
   const Json& paths = entry.at("path");
   const Json& first = paths.is_array() && !paths.empty() ? paths.front() : paths;
-  return first.is_string() ? fs::path(file_of(first)).extension() : "";
+  if (!first.is_string()) return "";
+  // It may be that of a folder above, as in "scan.zarr/" and "scan.zarr/raw".
+  const fs::path file = file_of(first);
+  if (file.has_extension()) return file.extension();
+  const auto is_store = [](const fs::path& part) { return part.extension() == ".zarr"; };
+  return std::ranges::any_of(file, is_store) ? ".zarr" : "";
 }
 
 /// A mapping replaces the whole entry. A path keeps the keys that can still apply to it.
@@ -116,7 +129,7 @@ void check_is_used(const Edit& edit, const Json& written, const Json& job) {
   std::set used(known.begin(), known.end());
   for (const auto& output : job.at("outputs").items()) used.insert(output.key());
   for (const Json& expression : job.at("compute")) {
-    for (auto& word : words_of(proto::expression_text(expression).value_or(""))) used.insert(word);
+    used.merge(variables_of(proto::expression_text(expression).value_or("")));
   }
   if (std::ranges::any_of(words_of(edit.key), [&](auto& name) { return used.contains(name); }))
     return;

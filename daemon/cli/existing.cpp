@@ -14,11 +14,11 @@ namespace {
 namespace fs = std::filesystem;
 using proto::Json;
 
-/// Not a pipe, which exists before anything is written to it.
+/// Not a pipe, nor an empty file or folder: those are made before anything is written to them.
 bool is_there(const fs::path& path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
-  return fs::is_regular_file(status) || fs::is_directory(status);
+  return (fs::is_regular_file(status) || fs::is_directory(status)) && !fs::is_empty(path, error);
 }
 
 proto::Answer plan_output(Json job, const std::string& name, bool overwrite, const Planner& plan) {

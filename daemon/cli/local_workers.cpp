@@ -85,7 +85,11 @@ Answer LocalWorkers::await(const std::function<void(io::Reply)>& call) {
   return std::move(**answer);
 }
 
-LocalResult LocalWorkers::run(const jobs::Order& order) {
+LocalResult LocalWorkers::run_once(const Json& job) {
+  return run({"run-" + jobs::random_hex(8), job}, false);
+}
+
+LocalResult LocalWorkers::run(const jobs::Order& order, bool may_resume) {
   if (signals_heard_ > 0) throw Failure(proto::kind::kCancelled, kInterrupted);
   was_prepared_ = false;
   Json& report = result_.report = proto::new_report(jobs::random_hex(8));
@@ -99,7 +103,8 @@ LocalResult LocalWorkers::run(const jobs::Order& order) {
     result_.failure = timeout_;
   } else if (outcome.kind == Kind::stopped) {
     state = State::cancelled;
-    keeps_files = !cancelled_ && was_prepared_ && outcome.is_resumable && !uses_pipes_;
+    keeps_files =
+        may_resume && !cancelled_ && was_prepared_ && outcome.is_resumable && !uses_pipes_;
     result_.failure =
         Failure(proto::kind::kCancelled, "{}{}", kInterrupted,
                 keeps_files ? "; the same command will resume from the checkpoint" : "");

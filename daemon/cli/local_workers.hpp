@@ -31,7 +31,9 @@ class LocalWorkers {
   proto::Answer describe(const proto::Json& file);
   proto::Answer probe(const proto::Json& folders);
   /// Returns when the job has ended, having tried again if a worker was lost.
-  LocalResult run(const jobs::Order& order);
+  LocalResult run(const jobs::Order& order, bool may_resume = true);
+  /// As `run`, for a job that will not come again, and so leaves no checkpoint.
+  LocalResult run_once(const proto::Json& job);
   /// Whether the last job has left them unfit for another.
   [[nodiscard]] bool are_spent() const {
     return signals_heard_ == 0 && (timeout_ || !pool_.has_room());

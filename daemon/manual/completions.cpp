@@ -121,6 +121,7 @@ std::string bash_completion(const std::vector<Topic>& topics) {
   std::string text = "# shellcheck shell=bash\n\n_headrace_describe() {\n  case $1 in\n";
   for (const auto& [words, usage] : topics) {
     std::vector<std::string> commands;
+    commands.reserve(usage->commands.size());
     for (const Usage& command : usage->commands) commands.push_back(command.name);
     text += fmt::format(
         "    '{}')\n      commands='{}'\n      flags='{}'\n      folders='{}'\n      files='{}'\n"

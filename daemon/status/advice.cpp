@@ -67,13 +67,16 @@ std::string_view on_bottleneck(const Json& report) {
        "Copying to the device set the pace; narrower input dtypes would help, as would more device "
        "memory if the plan reads anything twice."},
       {"compute",
-       "Computing set the pace; float32 in place of float64, a cheaper expression or more devices "
-       "would help."},
+       "Computing set the pace; a cheaper expression or more devices would help, as would float32 "
+       "if it uses float64."},
       {"d2h",
        "Copying from the device set the pace; narrower output dtypes or fewer outputs would help."},
       {"write",
-       "Writing set the pace; narrower output dtypes, faster storage, or an output of many files "
-       "such as Zarr with a light codec would help."}};
+       "Writing set the pace; narrower output dtypes or faster storage would help, as would a "
+       "lighter codec if the output is compressed."}};
+  if (report.at("bottleneck") == "compute" && report.value("device", Json()) == "cpu") {
+    return "Computing set the pace, and on the CPU; a GPU would help.";
+  }
   return kByStage.at(report.at("bottleneck"));
 }
 

@@ -47,6 +47,9 @@ Markup facts(const JobView& job) {
   const Json& report = job.report;
   Markup all = fact("Submitted", moment(job.submitted));
   if (job.ended) all += fact("Ended", moment(*job.ended));
+  if (const Json share = report.value("ceiling_fraction", Json()); share.is_number()) {
+    all += fact("Share of the ceiling", percent(share));
+  }
   all += fact("Attempts", text_of(report.at("attempts")));
   all += fact("Resumed tiles", grouped(report.at("resumed_tiles")));
   all += fact("Peak device memory", proto::format_size(report.at("peak_device_bytes")));

@@ -210,3 +210,31 @@ def test_an_interruption_ends_the_batch(tmp_path: Path) -> None:
     assert process.returncode == 130
     assert [job["state"] for job in json.loads(output)["jobs"]] == ["cancelled", "cancelled"]
     assert listing(tmp_path) == {"job.json", "v.npy", "w.npy"}
+
+
+@pytest.mark.parametrize("name", ["sigma", "max", "gaussian_filter"])
+def test_a_word_that_is_no_variable_cannot_be_set(run: Cli, name: str) -> None:
+    smooth = ("--set", "y=x * gaussian_filter(x, sigma=1).max() * (gain == 2)")
+    assert f"neither has nor uses '{name}'" in run(*smooth, "--set", f"{name}=3", status=2).stderr
+
+
+@pytest.mark.parametrize("path", ["new.zarr/", "new.zarr/inner"])
+def test_a_path_within_a_store_keeps_the_outputs_keys(run: Cli, folder: Path, path: str) -> None:
+    (folder / "jobs/job.yaml").write_text(JOB.replace("y.npy", "{path: y.zarr, chunks: [1, 2]}"))
+    run("--output", f"y={path}")
+    assert headrace("info", folder / path, "--json").json["chunks"] == [1, 2]
+
+
+def test_an_empty_file_is_no_finished_output(run: Cli, folder: Path) -> None:
+    (folder / "out/s1.npy").touch()
+    run(*EACH, "--skip-existing", "--overwrite")
+    np.testing.assert_array_equal(np.load(folder / "out/s1.npy"), 2 * array(1))
+
+
+@pytest.mark.parametrize(
+    ("stem", "flags"), [("s[1]", ["--input", "gain=jobs/{stem}.npy"]), ("s{}", [])]
+)
+def test_a_stem_cannot_become_a_pattern(run: Cli, folder: Path, stem: str, flags: list) -> None:
+    np.save(folder / f"in/{stem}.npy", array(3))
+    assert f"the stem '{stem}'" in run(*EACH, *flags, status=2).stderr
+    assert listing(folder / "out") == set()

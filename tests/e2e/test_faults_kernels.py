@@ -60,8 +60,10 @@ def test_an_illegal_access_fails_only_its_own_job(
         cause = "signal 11" if DEVICE == "cpu" else "illegal memory access"
         assert cause in failure["error"]["message"]
         # The first loss counts only if no other job was on the worker.
-        assert daemon.metrics()("headrace_worker_restarts_total") in range(1, ATTEMPTS + 2)
         assert failure["attempts"] in (ATTEMPTS, ATTEMPTS + 1)
+        # A worker that helps with an attempt is lost with it.
+        restarts = daemon.metrics()("headrace_worker_restarts_total")
+        assert ATTEMPTS - 1 <= restarts <= workers * failure["attempts"]
 
 
 def test_a_kernel_that_never_ends_fails_only_its_own_job(tmp_path: Path, programs: Path) -> None:

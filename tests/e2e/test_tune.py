@@ -88,6 +88,19 @@ def test_a_long_job_is_tuned_on_a_sample(expression: str, files: Path, state: Pa
     assert found["trials"][1]["name"] == "serial"
 
 
+def test_sigterm_leaves_no_checkpoint(files: Path, state: Path, tmp_path: Path) -> None:
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    job = endless_job(files) | {"outputs": {"z": "-"}}
+    job["compute"]["z"] = "y.max()"
+    line = command("tune", saved(job, files), *ENGINE, "--state", state, "--scratch", scratch)
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+        eventually(lambda: list(scratch.glob(".*.scratch")))
+        process.terminate()
+        assert "resume" not in process.communicate()[1]
+    assert listing(scratch) == set()
+
+
 def test_an_interrupt_leaves_nothing(files: Path, state: Path) -> None:
     line = command("tune", saved(endless_job(files), files), *ENGINE, "--state", state)
     with subprocess.Popen(line, stderr=subprocess.DEVNULL) as process:

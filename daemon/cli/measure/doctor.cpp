@@ -6,7 +6,6 @@
 #include "daemon/cli/measure/render.hpp"
 #include "daemon/cli/measure/state.hpp"
 #include "daemon/cli/print.hpp"
-#include "daemon/jobs/random.hpp"
 #include "proto/job.hpp"
 
 namespace headrace::cli {
@@ -37,7 +36,7 @@ std::int64_t product_flops(const std::string& device) {
       {{"device", device}, {"device_memory", 24 * n * n}, {"host_memory", 16 << 20}});
   double seconds = std::numeric_limits<double>::infinity();
   for (int run = 0; run < 3; ++run) {
-    const LocalResult result = workers.run({"run-" + jobs::random_hex(8), job});
+    const LocalResult result = workers.run_once(job);
     if (result.failure) throw Failure(*result.failure);
     seconds =
         std::min<double>(seconds, result.report.at("stages").at("compute").at("busy_seconds"));

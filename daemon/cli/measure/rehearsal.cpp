@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "daemon/jobs/random.hpp"
-
 namespace headrace::cli {
 namespace {
 
@@ -114,7 +112,7 @@ void Rehearsal::check_suits_whole_job(const Json& options) {
 
 Json Rehearsal::perform(Json job, Seconds limit) {
   job["options"]["timeout"] = limit.count();
-  LocalResult result = workers().run({"run-" + jobs::random_hex(8), std::move(job)});
+  LocalResult result = workers().run_once(job);
   if (result.failure) workers_.reset();  // which may have been told to stop
   stand_ins_.empty();
   if (result.failure) throw Failure(*result.failure);
