@@ -104,6 +104,7 @@ bool are_states_affordable(const Sweep& sweep, const Limits& limits) {
   constexpr double kBytesForASecond = 20e6;  // of work: they take a few percent of it to store
   constexpr double kShareToResume = 1.0 / 3;
   constexpr double kLongSeconds = 1;
+  constexpr double kNegligible = 256 * kKiB;
   const Index steps = sweep.tiling.steps();
   const Index most_parts = std::clamp(steps / kFewestStepsForAState, kEnoughToResume, kMostStates);
   double bytes = 0;
@@ -118,12 +119,19 @@ bool are_states_affordable(const Sweep& sweep, const Limits& limits) {
   }
   const Estimate& estimate = sweep.estimate;
   if (bytes <= kShareOfReads * estimate.read_bytes) return true;
-  if (sweep.segments <= kEnoughWithStates && bytes <= kBytesForASecond * estimate.seconds)
+  // A brief pass has little to lose, so its states must also be slight beside what it reads.
+  const bool are_slight =
+      estimate.seconds >= kLongSeconds || bytes <= std::max(estimate.read_bytes / 16, kNegligible);
+  if (are_slight && sweep.segments <= kEnoughWithStates &&
+      bytes <= kBytesForASecond * estimate.seconds) {
     return true;
+  }
   // The estimate is for a fast host, and knows little of what small tiles cost.
   const bool is_long = steps >= kManySteps && (limits.chunk || estimate.seconds >= kLongSeconds);
-  const bool are_few = std::ranges::all_of(
-      sweep.tasks, [&](const Task& task) { return parts_of_fold(sweep, task) <= kEnoughToResume; });
+  // With one part fewer, there would not be enough segments.
+  const bool are_few = std::ranges::all_of(sweep.tasks, [&](const Task& task) {
+    return sweep.segments - (sweep.segments / parts_of_fold(sweep, task)) < kEnoughToResume;
+  });
   return is_long && are_few && bytes <= kShareToResume * estimate.read_bytes;
 }
 
