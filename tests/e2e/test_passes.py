@@ -57,7 +57,8 @@ def test_slices_of_slices_may_be_repeated(client, tmp_path, step, levels):
 
 @pytest.mark.parametrize("part", ["[:, :512]", "[:, 700:188:-1].T", "[::2, 3:515]"])
 def test_only_the_part_of_a_result_that_is_used_is_stored(client, tmp_path, part):
-    x = np.random.default_rng(0).random((600, 512), np.float32)
+    # Few rows: storing a wide array column by column costs a GPU more than the padding would.
+    x = np.random.default_rng(0).random((120, 512), np.float32)
     crop = f"np.fft.irfft(np.fft.rfft(x, 16384)){part}"
     report, found = run(client, tmp_path, x, {"c": crop, "y": "(c - c.mean()) / c.std()"}, "y")
     c = eval(crop)

@@ -38,7 +38,10 @@ void MissingChunks::review(const std::function<void(const ChunkIndex&)>& look) {
   ChunkIndex index(grid_.size());
   for (Index number = 0; number < volume(grid_) && !is_uncounted_; ++number) {
     look(index);
-    for (Axis axis = grid_.size(); axis-- > 0 && ++index[axis] == grid_[axis];) index[axis] = 0;
+    for (Axis axis = grid_.size(); axis-- > 0;) {
+      if (++index[axis] < grid_[axis]) break;
+      index[axis] = 0;
+    }
   }
 }
 
