@@ -71,10 +71,10 @@ std::vector<Caution> flagged_cautions(const Graph& graph, const std::vector<cons
 
 }  // namespace
 
-EndlessJob::EndlessJob(Job given, OpenInputs opened, const Conditions& given_conditions)
+EndlessJob::EndlessJob(Job given, OpenInputs opened, Conditions given_conditions)
     : job(std::move(given)),
       inputs(std::move(opened)),
-      conditions(given_conditions),
+      conditions(std::move(given_conditions)),
       claims(*conditions.files) {
   std::map<std::size_t, Index> frame_bytes;
   for (const PipedInput& stream : inputs.streams) {

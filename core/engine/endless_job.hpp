@@ -30,7 +30,7 @@ class EndlessJob {
     Kind kind{};
   };
 
-  EndlessJob(Job given, OpenInputs opened, const Conditions& given_conditions);
+  EndlessJob(Job given, OpenInputs opened, Conditions given_conditions);
   EndlessJob(const EndlessJob&) = delete;
   EndlessJob& operator=(const EndlessJob&) = delete;
   ~EndlessJob() = default;

@@ -11,7 +11,7 @@ template <class Given, class Struct>
 concept Is = std::same_as<std::remove_const_t<Given>, Struct>;
 
 // These are the format: a change to any of them needs a new version, and a reader for the old.
-// They are outside the unnamed namespace so that their arguments find them.
+// NOLINTBEGIN(misc-use-anonymous-namespace): there, their arguments would not find them.
 static auto fields(Is<Opening::File> auto& it) { return std::tie(it.path, it.format); }
 static auto fields(Is<Opening> auto& it) { return std::tie(it.job, it.outputs); }
 static auto fields(Is<Budgets> auto& it) {
@@ -36,6 +36,7 @@ static auto fields(Is<Conclusion> auto& it) { return std::tie(it.values, it.warn
 static auto fields(Is<Receipt> auto& it) {
   return std::tie(it.sealed, it.inputs, it.plan, it.conclusion);
 }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
 
