@@ -30,13 +30,14 @@ Json converted(simdjson::dom::element element) {
     case Type::INT64:
     case Type::UINT64:
       // As in a user's document, only a negative integer is signed.
-      return element.is_uint64() ? Json(std::uint64_t(element)) : Json(std::int64_t(element));
+      return element.is_uint64() ? Json(element.get_uint64().value())
+                                 : Json(element.get_int64().value());
     case Type::DOUBLE:
-      return double(element);
+      return element.get_double().value();
     case Type::STRING:
       return std::string_view(element);
     case Type::BOOL:
-      return bool(element);
+      return element.get_bool().value();
     default:
       return nullptr;
   }

@@ -128,15 +128,16 @@ void SpreadCall::take_step(const Json& plan, bool is_needed) {
 
 /// Its checkpoint is what syncs the files, so the call is not done before.
 void SpreadCall::release(Answer answer) {
-  tenancy_.call("release", Json::object(), [this, answer = std::move(answer)](Answer released) {
-    if (answer.failure || released.failure) {
-      end(answer.failure ? answer : std::move(released));
-      return;
-    }
-    tenancy_.place().note_success();
-    tally_.record_time();
-    end({is_counting_ ? report_ : answer.result, std::nullopt});
-  });
+  tenancy_.call("release", Json::object(),
+                [this, answer = std::move(answer)](const Answer& released) {
+                  if (answer.failure || released.failure) {
+                    end(answer.failure ? answer : released);
+                    return;
+                  }
+                  tenancy_.place().note_success();
+                  tally_.record_time();
+                  end({is_counting_ ? report_ : answer.result, std::nullopt});
+                });
 }
 
 void SpreadCall::end(Answer answer) {

@@ -68,7 +68,7 @@ void Tally::record_usage(const Workplace& place, const Json& usage) {
     if (sum["tiles"] > before) devices.push_back(where->worker().device().at("name"));
   }
   proto::record_usage(*report_, sum);
-  std::sort(devices.begin(), devices.end());
+  std::ranges::sort(devices.get_ref<Json::array_t&>(), std::less{});
   if (!devices.empty()) (*report_)["devices"] = std::move(devices);
   record_tiles(sum["tiles"]);
   record_time();

@@ -31,12 +31,12 @@ constexpr double kDay = 86'400;
 /// The group may always change and delete an output. Others get what the umask leaves them.
 std::string default_output_mode() {
   // Read once, before there are threads: only setting the umask tells what it was.
-  static const mode_t mask = [] {
+  static const mode_t kMask = [] {
     const mode_t found = ::umask(0);
     ::umask(found);
     return found;
   }();
-  return fmt::format("{:04o}", 0660U | (0006U & ~mask));
+  return fmt::format("{:04o}", 0660U | (0006U & ~kMask));
 }
 
 Json defaults() {

@@ -69,6 +69,7 @@ Value fault(const Call& call) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the linker supplies it.
 Catalog real_catalog() asm("__real__ZN8headrace12make_catalogEv");
 // NOLINTNEXTLINE(misc-use-internal-linkage): the linker looks for it.
 Catalog faulty_catalog() asm("__wrap__ZN8headrace12make_catalogEv");

@@ -65,7 +65,7 @@ Json Rehearsal::plan(const Json& job) {
 Json Rehearsal::describe_largest_input() {
   const Json& inputs = planned_.at("profile").at("inputs");
   if (inputs.empty()) return nullptr;
-  const auto largest = std::max_element(inputs.begin(), inputs.end());
+  const auto largest = std::ranges::max_element(inputs, std::less{});
   return workers().describe(job_.at("inputs").at(largest.key())).result;
 }
 

@@ -47,7 +47,7 @@ Json remember(const Arguments& arguments, const std::function<void(Json&)>& chan
   const io::Descriptor lock(::open(state.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   ::flock(lock.get(), LOCK_EX);  // where there are no locks, the later writer wins
 
-  const std::filesystem::path file = Measurements::file_in(state);
+  std::filesystem::path file = Measurements::file_in(state);
   Measurements stored = Measurements::read(file);
   if (!stored.may_be_replaced) throw proto::Failure(proto::kind::kInvalid, "{}", *stored.problem);
   change(stored.value);

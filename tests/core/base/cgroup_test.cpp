@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 class Cgroup : public testing::Test {
  protected:
-  ~Cgroup() override { fs::remove_all(top_); }
+  void TearDown() override { fs::remove_all(top_); }
 
   void put(const fs::path& file, std::string_view line) const {
     fs::create_directories((top_ / file).parent_path());

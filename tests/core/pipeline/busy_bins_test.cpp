@@ -51,7 +51,7 @@ TEST(BusyBins, OfAnyWidthAddUpInEitherOrder) {
 
 TEST(BusyBins, CountSpansThatOverlapOnce) {
   Meter meter;
-  const Meter::Ticket first = meter.issue(1);
+  const auto first = meter.issue(1);
   meter.complete(meter.issue(2), {kRead, 2, 4});
   meter.complete(first, {kRead, 1, 3});
   meter.complete(meter.issue(6), {kWrite, 6, 7});
