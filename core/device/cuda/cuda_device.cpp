@@ -55,6 +55,8 @@ class RuntimeDevice final : public CudaDevice {
       throw Error(ErrorKind::device, "the {} is sm_{}, and Headrace needs sm_{} or newer", model,
                   cuda_traits_.architecture, kOldestArchitecture);
     }
+    uses_host_addresses_ =
+        properties.hostRegisterSupported != 0 && properties.canUseHostPointerForRegisteredMem != 0;
     // One that is missing is told now, and not in the middle of some job.
     for (const auto load_library : {nvrtc, cublas_lt, cufft}) load_library();
     select();
@@ -86,9 +88,19 @@ class RuntimeDevice final : public CudaDevice {
 
   Memory allocate_pinned(Index bytes) override {
     select();
-    void* block = nullptr;
-    check_cuda(cudaHostAlloc(&block, bytes, cudaHostAllocMapped), "to pin host memory");
-    return {static_cast<std::byte*>(block), cudaFreeHost};
+    if (!uses_host_addresses_) {
+      void* block = nullptr;
+      check_cuda(cudaHostAlloc(&block, bytes, cudaHostAllocMapped), "to pin host memory");
+      return {static_cast<std::byte*>(block), cudaFreeHost};
+    }
+    // CUDA's own has small pages. Where those are scattered, a disk reads into it in short
+    // requests.
+    const std::shared_ptr<std::byte> pages = reserve_host_memory(bytes);
+    check_cuda(cudaHostRegister(pages.get(), bytes, cudaHostRegisterMapped), "to pin host memory");
+    return {pages.get(), [pages, ordinal = ordinal_](std::byte* data) {
+              cudaSetDevice(ordinal);
+              cudaHostUnregister(data);
+            }};
   }
 
   std::unique_ptr<Stream> make_stream(Urgency urgency) override {
@@ -152,6 +164,7 @@ class RuntimeDevice final : public CudaDevice {
   }
 
   int ordinal_;
+  bool uses_host_addresses_ = false;  // in kernels, for memory that it did not allocate
   CudaTraits cuda_traits_;
   DeviceTraits traits_;
   CubinCache cache_{CubinCache::default_folder()};
