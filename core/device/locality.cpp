@@ -5,7 +5,7 @@
 #include <sstream>
 #include <string>
 
-#include "core/device/cuda/cuda_link.hpp"
+#include "core/device/cuda/identity.hpp"
 
 namespace headrace {
 namespace {
@@ -15,7 +15,8 @@ std::string cores_beside([[maybe_unused]] Device& device) {
   std::string list;
   if constexpr (kCudaBuilt) {
     if (device.cuda() != nullptr) {
-      std::ifstream("/sys/bus/pci/devices/" + pci_address_of(device) + "/local_cpulist") >> list;
+      const std::string address = identify_cuda_device(device.traits()).pci_address;
+      std::ifstream("/sys/bus/pci/devices/" + address + "/local_cpulist") >> list;
     }
   }
   return list;

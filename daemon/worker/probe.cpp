@@ -36,8 +36,7 @@ Json facts_of(const DeviceSummary& summary, const DeviceTraits& traits) {
              {"free_bytes", traits.free_bytes}};
   if constexpr (kCudaBuilt) {
     if (summary.name == "cpu") return facts;
-    const CudaIdentity gpu =
-        identify_cuda_device(std::stoi(summary.name.substr(summary.name.find(':') + 1)));
+    const CudaIdentity gpu = identify_cuda_device(traits);
     const PciDevice slot = describe_pci_device(gpu.pci_address);
     facts.update({{"memory_bytes", gpu.memory_bytes},
                   {"driver", fmt::format("{}.{}", gpu.driver / 1000, gpu.driver % 1000 / 10)},

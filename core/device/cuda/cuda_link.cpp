@@ -1,19 +1,11 @@
 #include "core/device/cuda/cuda_link.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cctype>
-
 #include "core/device/cuda/check.hpp"
 #include "core/device/cuda/cufile_driver.hpp"
+#include "core/device/cuda/identity.hpp"
 
 namespace headrace {
 namespace {
-
-int ordinal_of(const Device& gpu) {
-  const std::string& name = gpu.traits().name;
-  return std::stoi(name.substr(name.find(':') + 1));
-}
 
 class CudaLink final : public Link {
  public:
@@ -53,15 +45,7 @@ class CudaLink final : public Link {
 }  // namespace
 
 std::unique_ptr<Link> open_cuda_link(const Device& gpu) {
-  return std::make_unique<CudaLink>(ordinal_of(gpu));
-}
-
-std::string pci_address_of(const Device& gpu) {
-  std::array<char, 32> text{};
-  check_cuda(cudaDeviceGetPCIBusId(text.data(), text.size(), ordinal_of(gpu)), "to find the GPU");
-  std::string address = text.data();
-  std::ranges::transform(address, address.begin(), [](unsigned char c) { return std::tolower(c); });
-  return address;
+  return std::make_unique<CudaLink>(ordinal_of(gpu.traits()));
 }
 
 }  // namespace headrace

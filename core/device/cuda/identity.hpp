@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/base/units.hpp"
+#include "core/device/device.hpp"
 
 namespace headrace {
 
@@ -12,6 +12,7 @@ struct CudaIdentity {
   int driver = 0;  // the latest CUDA that it supports: 12040 for 12.4
 };
 
-CudaIdentity identify_cuda_device(int ordinal);
+int ordinal_of(const DeviceTraits& gpu);
+CudaIdentity identify_cuda_device(const DeviceTraits& gpu);
 
 }  // namespace headrace
