@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "core/plan/segments.hpp"
 
@@ -61,7 +62,8 @@ ScheduledStep Schedule::next() {
   for (std::size_t number = 0; number < sweep_->tiles.size(); ++number) {
     const Tile& tile = sweep_->tiles[number];
     const Box box = box_at(tile.region, grid_box);
-    if (!tile.source || is_empty(box) || !renew(number, box)) continue;
+    if (!tile.source || is_empty(box)) continue;
+    if (!(number == sweep_->kept ? revisit(number, box) : renew(number, box))) continue;
     Transfer load{hazards_.next_turn(kLoads), &*tile.source, &tile.region, box, tile.order,
                   residents_[number].data};
     hazards_.writes(load.turn, load.data);
@@ -110,6 +112,7 @@ void Schedule::move_to(std::byte* lease) {
   lease_ = lease;
   hazards_ = Hazards(kFirstCompute + sweep_->streams);
   for (Resident& resident : residents_) resident.is_lost = true;
+  kept_boxes_.clear();
 }
 
 void Schedule::add_task(std::size_t number, const Box& grid_box, ScheduledStep& step) {
@@ -191,6 +194,13 @@ bool Schedule::renew(std::size_t tile, const Box& box) {
   return true;
 }
 
+bool Schedule::revisit(std::size_t tile, const Box& box) {
+  const Tile& kept = sweep_->tiles[tile];
+  const Index number = step_along(sweep_->tiling.recurring_loops(kept.region));
+  residents_[tile] = {box, slot(kept.buffer, number)};
+  return std::exchange(kept_boxes_[number], box) != box;
+}
+
 bool Schedule::fold_is_at(const Task& task, const std::vector<Index>& edge) const {
   return std::ranges::all_of(task.folded, [&](const Span& span) {
     return !span.loop || position_[*span.loop] == edge[*span.loop];
@@ -198,12 +208,14 @@ bool Schedule::fold_is_at(const Task& task, const std::vector<Index>& edge) cons
 }
 
 std::byte* Schedule::state_of(const Task& task) const {
-  const Tiling& tiling = sweep_->tiling;
+  const Region& result = sweep_->tiles[task.result].region;
+  return slot(task.state, step_along(sweep_->tiling.interleaved_loops(task, result)));
+}
+
+Index Schedule::step_along(const std::vector<Axis>& loops) const {
   Index number = 0;
-  for (const Axis loop : tiling.interleaved_loops(task, sweep_->tiles[task.result].region)) {
-    number = (number * tiling.count(loop)) + position_[loop];
-  }
-  return slot(task.state, number);
+  for (const Axis loop : loops) number = (number * sweep_->tiling.count(loop)) + position_[loop];
+  return number;
 }
 
 std::byte* Schedule::slot(const Buffer& buffer, Index number) const {

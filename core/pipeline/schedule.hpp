@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -77,6 +78,8 @@ class Schedule {
   void advance();
   /// Moves the tile to its next slot, unless the newest already holds this box.
   bool renew(std::size_t tile, const Box& box);
+  /// Moves the kept tile to this box's own slot, and says whether that held another.
+  bool revisit(std::size_t tile, const Box& box);
   void add_task(std::size_t number, const Box& grid_box, ScheduledStep& step);
   void load_state(const Task& task, Launch& launch, ScheduledStep& step);
   [[nodiscard]] Box state_box(const Task& task, Box result) const;
@@ -84,6 +87,8 @@ class Schedule {
   [[nodiscard]] bool fold_is_at(const Task& task, const std::vector<Index>& edge) const;
   [[nodiscard]] Index live_bytes(const Task& task) const;
   [[nodiscard]] std::byte* state_of(const Task& task) const;
+  /// This step's number, counting only along these loops.
+  [[nodiscard]] Index step_along(const std::vector<Axis>& loops) const;
   [[nodiscard]] std::byte* slot(const Buffer& buffer, Index number) const;
 
   const Sweep* sweep_;
@@ -92,6 +97,7 @@ class Schedule {
   std::optional<Leg> leg_;
   Hazards hazards_;
   std::vector<Resident> residents_;
+  std::map<Index, std::optional<Box>> kept_boxes_;  // by slot
   std::size_t segment_ = 0;
   Index steps_ = 0;
   // Tile indices by loop: this step's, and the segment's first and last.

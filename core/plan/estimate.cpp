@@ -125,7 +125,10 @@ class Assessor {
     for (Task& task : sweep_->tasks) add_task(task);
 
     estimate_.kernel_seconds = computing_ / real(steps_);
-    estimate_.seconds = std::max({reading_, computing_, writing_}) +
+    // All of a kept tile is read in the first of its rounds.
+    const double round = std::max({reading_ - keeping_, computing_, writing_}) / rounds_;
+    const double first_round = std::max(round, keeping_ + ((reading_ - keeping_) / rounds_));
+    estimate_.seconds = first_round + (round * (rounds_ - 1)) +
                         (kHiddenWeight * (reading_ + computing_ + writing_)) + exposed_ +
                         estimate_.kernel_seconds + (real(steps_) * kStepSeconds);
     sweep_->estimate = estimate_;
@@ -158,10 +161,23 @@ class Assessor {
     return elements;
   }
 
+  [[nodiscard]] Index kept_slots() const {
+    return tiling_->steps(tiling_->recurring_loops(sweep_->tiles[*sweep_->kept].region));
+  }
+
+  /// Loads go in order, so a kept tile can be replaced during its last round only if the other
+  /// loads of that round are out of the way.
+  [[nodiscard]] Index load_slots() const {
+    const Index buffers = limits_->buffers;
+    return sweep_->kept && buffers > 1 ? std::clamp(kept_slots(), buffers, 3 * buffers) : buffers;
+  }
+
   void add_load(Tile& tile, const Stored& source) {
     const Traffic distinct = distinct_traffic(*tiling_, tile.region);
-    const Traffic traffic = repeated_traffic(*tiling_, tile.region, distinct);
-    place_tile(tile, std::min(traffic.boxes, limits_->buffers));
+    const Traffic repeated = repeated_traffic(*tiling_, tile.region, distinct);
+    const bool is_kept = sweep_->kept && &tile == &sweep_->tiles[*sweep_->kept];
+    const Traffic traffic = is_kept ? distinct : repeated;
+    place_tile(tile, is_kept ? kept_slots() : std::min(traffic.boxes, load_slots()));
     const double bytes = traffic.elements * real(size_of(tile.dtype));
     const auto [seconds, seeks, surplus] =
         access_of(tile, source.layout, *tiling_, bytes, kReadRate);
@@ -172,6 +188,9 @@ class Assessor {
     if (!folds_) estimate_.seeks += seeks;
     reading_ += seconds;
     exposed_ += seconds / real(traffic.boxes);
+    if (!is_kept) return;
+    keeping_ = seconds;
+    rounds_ = repeated.elements / distinct.elements;
   }
 
   void place_scratch(Task& task) {
@@ -194,10 +213,8 @@ class Assessor {
     const Traffic traffic = carried ? distinct : repeated_traffic(*tiling_, tile.region, distinct);
     const Traffic folded = distinct_traffic(*tiling_, task.folded);
 
-    Index states = carried ? 1 : 0;
-    for (const Axis loop : tiling_->interleaved_loops(task, tile.region)) {
-      states *= tiling_->count(loop);
-    }
+    const Index states =
+        carried ? tiling_->steps(tiling_->interleaved_loops(task, tile.region)) : 0;
     // A result that takes many steps has drained long before the next one is ready.
     Index slots = tile.destinations.empty() ? sweep_->streams : limits_->buffers;
     if (states == 1 && folded.boxes >= limits_->buffers) slots = 1;
@@ -241,6 +258,8 @@ class Assessor {
   bool folds_ = false;  // across steps
   Estimate estimate_;
   double reading_ = 0;
+  double keeping_ = 0;  // the part of that for the kept tile
+  double rounds_ = 1;   // in which each box of that tile is used
   double computing_ = 0;
   double writing_ = 0;
   double exposed_ = 0;  // the first loads and the last stores, which nothing hides

@@ -4,9 +4,9 @@
 
 namespace headrace {
 
-Index Tiling::steps() const {
+Index Tiling::steps(const std::vector<Axis>& loops) const {
   Index steps = 1;
-  for (const Axis loop : order) steps *= count(loop);
+  for (const Axis loop : loops) steps *= count(loop);
   return steps;
 }
 
@@ -27,6 +27,19 @@ std::vector<Axis> Tiling::interleaved_loops(const Task& task, const Region& resu
   for (const Axis loop : order) {
     if (folding && moves(result, loop)) loops.push_back(loop);
     folding = folding || moves(task.folded, loop);
+  }
+  return loops;
+}
+
+std::vector<Axis> Tiling::recurring_loops(const Region& region) const {
+  std::vector<Axis> loops;
+  bool repeating = false;
+  for (const Axis loop : order) {
+    if (!moves(region, loop)) {
+      repeating = repeating || count(loop) > 1;
+    } else if (repeating) {
+      loops.push_back(loop);
+    }
   }
   return loops;
 }

@@ -76,13 +76,16 @@ struct Tiling {
   [[nodiscard]] Range range(Axis loop, Index index) const {
     return {index * tile[loop], std::min(tile[loop], grid[loop] - (index * tile[loop]))};
   }
-  [[nodiscard]] Index steps() const;
+  [[nodiscard]] Index steps() const { return steps(order); }
+  [[nodiscard]] Index steps(const std::vector<Axis>& loops) const;
   /// Whether the region's box moves with this loop.
   [[nodiscard]] bool moves(const Region& region, Axis loop) const;
   /// The outermost loop of more than one tile.
   [[nodiscard]] std::optional<Axis> outer_loop() const;
   /// The loops that move a task's result while its fold is unfinished.
   [[nodiscard]] std::vector<Axis> interleaved_loops(const Task& task, const Region& result) const;
+  /// The loops that move a region inside one that does not, and so bring its boxes round again.
+  [[nodiscard]] std::vector<Axis> recurring_loops(const Region& region) const;
 };
 
 /// What a sweep is expected to take.
@@ -112,6 +115,8 @@ struct Sweep {
   Tiling tiling;
   std::vector<Tile> tiles;
   std::vector<Task> tasks;  // each after those that it reads
+  /// A loaded tile that has a slot for each box of its recurring loops, and so reads each once.
+  std::optional<std::size_t> kept;
   Index buffers = 1;
   Index streams = 1;
   Index segments = 0;               // none if there is nothing to do

@@ -1,6 +1,7 @@
 #include "core/plan/segments.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <ranges>
 
@@ -35,6 +36,19 @@ Index unit_along(const Sweep& sweep, Axis loop, const CutShards& shards) {
     }
   }
   return unit;
+}
+
+/// A segment that runs alone loads the kept tile afresh, so it takes enough tiles along a loop that
+/// brings that one round again to load as much of the others, if that leaves enough to resume.
+Index tiles_to_repay_keeping(const Sweep& sweep, Axis loop, Index outer_parts) {
+  if (!sweep.kept || sweep.tiling.moves(sweep.tiles[*sweep.kept].region, loop)) return 1;
+  const Tile& kept = sweep.tiles[*sweep.kept];
+  const auto once = static_cast<double>(most_elements(kept.region, sweep.tiling.grid)) *
+                    static_cast<double>(size_of(kept.dtype));
+  const double share = once / std::max(sweep.estimate.read_bytes - once, once);
+  const Index count = sweep.tiling.count(loop);
+  const Index most = count / ceil_div(kEnoughToResume, outer_parts);
+  return std::max<Index>(std::min(std::lround(share * static_cast<double>(count)), most), 1);
 }
 
 /// Whether no two segments along the loop would store the same box.
@@ -92,7 +106,8 @@ void divide_along(Sweep& sweep, const std::vector<Axis>& loops, Index most,
   sweep.divisions.clear();
   sweep.segments = 1;
   for (const Axis loop : loops) {
-    const Index unit = unit_along(sweep, loop, shards);
+    const Index unit = round_up(tiles_to_repay_keeping(sweep, loop, sweep.segments),
+                                unit_along(sweep, loop, shards));
     const Index parts = std::min(ceil_div(sweep.tiling.count(loop), unit), most / sweep.segments);
     if (parts > 1) sweep.divisions.push_back({loop, parts, unit});
     sweep.segments *= parts;

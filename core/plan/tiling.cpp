@@ -12,6 +12,7 @@
 #include "core/plan/candidate.hpp"
 #include "core/plan/estimate.hpp"
 #include "core/plan/grain.hpp"
+#include "core/plan/loop_order.hpp"
 
 namespace headrace {
 namespace {
@@ -24,39 +25,8 @@ constexpr std::size_t kManyTiles = 64;  // each trial then takes long, so the se
 constexpr int kMostRefinements = 24;
 constexpr double kLargeSweep = kGiB;  // in bytes moved
 constexpr Index kStepsToOverlap = 16;
-constexpr Index kWideTile = 64 * kMiB;
+constexpr Index kWideTile = 128 * kMiB;
 constexpr Index kUnbounded = std::numeric_limits<Index>::max();
-
-/// The loops in the order in which they lie in the largest file.
-AxisOrder file_order(const Sweep& sweep) {
-  const Shape& grid = sweep.tiling.grid;
-  Strides strides(grid.size(), kUnbounded);
-  Index largest = 0;
-  for (const Tile& tile : sweep.tiles) {
-    const Index bytes = most_elements(tile.region, grid) * size_of(tile.dtype);
-    if ((!tile.source && tile.destinations.empty()) || bytes <= largest) continue;
-    largest = bytes;
-    const Layout& layout = (tile.source ? *tile.source : tile.destinations.front()).layout;
-    std::ranges::fill(strides, kUnbounded);
-    for (Axis axis = 0; axis < tile.region.size(); ++axis) {
-      if (const auto loop = tile.region[axis].loop) strides[*loop] = layout.strides[axis];
-    }
-  }
-  return order_of(strides);
-}
-
-/// The file's order, and for each fold the order that needs only one tile of its state.
-std::vector<AxisOrder> loop_orders(const Sweep& sweep) {
-  std::vector<AxisOrder> orders{file_order(sweep)};
-  for (const Task& task : sweep.tasks) {
-    AxisOrder order = orders.front();
-    std::ranges::stable_partition(order, [&](Axis loop) {
-      return std::ranges::none_of(task.folded, [&](const Span& s) { return s.loop == loop; });
-    });
-    if (std::ranges::find(orders, order) == orders.end()) orders.push_back(std::move(order));
-  }
-  return orders;
-}
 
 std::vector<bool> divided_loops(const Tiling& tiling) {
   std::vector<bool> divided(tiling.grid.size());
@@ -79,7 +49,7 @@ auto nearness(Index chunk, const Candidate& candidate) {
 
 /// Tilings with fewer tiles along one loop, and perhaps more along another.
 std::vector<Tiling> neighbours_of(const Tiling& tiling, const Grain& grain) {
-  constexpr Index kUnit = 64;
+  constexpr Index kUnit = 256;  // the libraries' largest blocks
   std::vector<Tiling> neighbours;
   for (const Axis longer : tiling.order) {
     const Index count = tiling.count(longer);
@@ -153,7 +123,7 @@ class Search {
   /// The estimate's rates are those of all threads, which only a tile of many pieces keeps at work.
   [[nodiscard]] Candidate widened(const Candidate& from) const {
     Candidate widest = from;
-    if (from.bytes() < 4 * kWideTile) return widest;
+    if (from.bytes() < 2 * kWideTile) return widest;
     for (const Candidate& next : fitting_) {
       const Estimate& estimate = next.estimate;
       if (next.tiling.steps() < widest.tiling.steps() &&
@@ -274,6 +244,35 @@ class Search {
   std::optional<Candidate> best_;  // of those that fit
 };
 
+/// Where tiles come again, tries keeping each of them instead, and takes what reads clearly less.
+Candidate with_a_tile_kept(Sweep& sweep, const Limits& limits, const Candidate& plain) {
+  constexpr std::size_t kFewTiles = 8;  // each takes a search of its own
+  double once = 0;
+  for (const Tile& tile : sweep.tiles) {
+    const Index elements = tile.source ? most_elements(tile.region, sweep.tiling.grid) : 0;
+    once += static_cast<double>(elements) * static_cast<double>(size_of(tile.dtype));
+  }
+  if (sweep.tiles.size() > kFewTiles || plain.estimate.read_bytes <= kNearlyBest * once) {
+    return plain;
+  }
+  Candidate chosen = plain;
+  std::optional<std::size_t> kept;
+  for (std::size_t number = 0; number < sweep.tiles.size(); ++number) {
+    if (!may_be_kept(sweep, sweep.tiles[number])) continue;
+    sweep.kept = number;
+    const Candidate rival = Search(sweep, limits).chosen();
+    const bool recurs = !rival.tiling.recurring_loops(sweep.tiles[number].region).empty();
+    const bool gains = rival.bytes() * kNearlyBest < plain.bytes() &&
+                       rival.seconds() <= 1.1 * plain.seconds() && rival.rank() < chosen.rank();
+    if (recurs && gains && fits(rival.estimate, limits)) {
+      chosen = rival;
+      kept = number;
+    }
+  }
+  sweep.kept = kept;
+  return chosen;
+}
+
 }  // namespace
 
 bool fits(const Estimate& estimate, const Limits& limits) {
@@ -281,6 +280,7 @@ bool fits(const Estimate& estimate, const Limits& limits) {
 }
 
 void choose_tiling(Sweep& sweep, const Limits& limits) {
+  sweep.kept.reset();
   Candidate chosen = Search(sweep, limits).chosen();
   Limits used = limits;
   if (chosen.is_too_thin() && !limits.chunk && limits.streams > 1) {
@@ -288,6 +288,7 @@ void choose_tiling(Sweep& sweep, const Limits& limits) {
     used.streams = 1;
     chosen = Search(sweep, used).chosen();
   }
+  if (!limits.chunk && !limits.in_order) chosen = with_a_tile_kept(sweep, used, chosen);
   sweep.tiling = chosen.tiling;
   assess(sweep, used);
 }

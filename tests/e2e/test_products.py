@@ -92,6 +92,19 @@ def test_long_sums_are_made_in_parts_and_segments(calculator, dtype, options):
     calculator.check(inputs, expressions, equal, **options)
 
 
+@pytest.mark.parametrize("expression", ["a @ b", "a.T @ b", "a @ b.T"])
+def test_half_of_a_factor_stays_on_the_device(tmp_path, expression):
+    """Then one factor is read once and the other twice. Tiles of the result would read four."""
+    inputs = whole_numbers("float64", 3, a=(4000, 4000), b=(4000, 4000))
+    for name, array in inputs.items():
+        np.save(tmp_path / f"{name}.npy", array)
+    files = [f"{name}={tmp_path / name}.npy" for name in inputs]
+    c = tmp_path / "c.npy"
+    done = headrace("eval", expression, *files, "-o", c, "--device-memory", "112MiB", "--json")
+    assert done.json["stages"]["read"]["bytes"] == 3 * inputs["a"].nbytes
+    np.testing.assert_array_equal(np.load(c), eval(expression, {}, inputs))
+
+
 def test_a_long_product_divides_into_segments(calculator):
     inputs = whole_numbers("float16", 2, x=(70_001, 10))
     case = Case.of(inputs, ["x[:, :9].T @ x[:, 1:]"], chunk="8KiB")

@@ -92,6 +92,7 @@ TEST_P(Streamed, SegmentsThatWereAnnouncedNeedNotRunAgain) {
 
 INSTANTIATE_TEST_SUITE_P(Pipeline, Streamed, testing::ValuesIn(workloads()),
                          testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Kept, Streamed, testing::Values(kept_product()));
 
 TEST(Pipeline, JobsShareABudgetThatHoldsOnlySome) {
   Rig rig({}, 12 * kKiB);

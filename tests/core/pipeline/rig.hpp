@@ -31,7 +31,7 @@ struct Rig {
 
   std::unique_ptr<MemoryJob> job(const Workload& workload, Index chunk = kChunk,
                                  Index buffers = 3) {
-    Limits limits = gpu_limits(kBudget, chunk);
+    Limits limits = workload.limits(kBudget, chunk);
     limits.buffers = buffers;
     return std::make_unique<MemoryJob>(workload, limits, *device, checker);
   }
@@ -44,6 +44,7 @@ struct Rig {
 
 inline std::vector<std::vector<std::byte>> untiled(Workload workload) {
   workload.chunks = {};
+  workload.budget.reset();
   Rig rig;
   const auto job = rig.job(workload, kGiB);
   job->run(rig.pipeline);

@@ -107,7 +107,7 @@ class Replay {
 class Scheduled : public testing::TestWithParam<Workload> {
  protected:
   static Planned plan(Index buffers) {
-    Limits limits = gpu_limits(kMiB, 512);
+    Limits limits = GetParam().limits(kMiB, 512);
     limits.buffers = buffers;
     return {GetParam().expressions, GetParam().shapes, limits, DType::float32, GetParam().chunks};
   }
@@ -139,6 +139,14 @@ TEST_P(Scheduled, LoadsWhatThePlanPredicts) {
 
 INSTANTIATE_TEST_SUITE_P(Schedule, Scheduled, testing::ValuesIn(workloads()),
                          testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Kept, Scheduled, testing::Values(kept_product()));
+
+TEST(Schedule, LoadsAKeptFactorOnceAndTheOtherForEachOfItsPanels) {
+  const Workload product = kept_product();
+  const Planned job(product.expressions, product.shapes, product.limits(0, 0));
+  ASSERT_EQ(job.first().kept, 0);
+  EXPECT_EQ(Replay(job.first()).loaded_bytes, 4 * ((100 * 150) + (2 * 150 * 150)));
+}
 
 }  // namespace
 }  // namespace headrace

@@ -134,6 +134,7 @@ void expect_turns_to_lose_nothing(const Workload& workload) {
 
 TEST(Sharing, JobsThatTakeTurnsAtTheMemoryLoseNothing) {
   std::vector<Workload> all = workloads();
+  all.push_back(kept_product());
   all.push_back({"unmoved", {"x * (y * 2)", "y * 2"}, {{8, 470}, {470}}});
   all.push_back({"interleaved", {"x.sum(axis=0)", "x.sum(axis=1)", "x.sum()"}, {{12, 470}}});
   for (const Workload& workload : all) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -13,6 +14,11 @@ struct Workload {
   std::vector<std::string> expressions;
   std::vector<Shape> shapes;
   Chunks chunks;
+  std::optional<Index> budget;  // that decides its tiles, instead of a chunk
+
+  [[nodiscard]] Limits limits(Index usual_budget, Index chunk) const {
+    return budget ? gpu_limits(*budget) : gpu_limits(usual_budget, chunk);
+  }
 
   friend std::ostream& operator<<(std::ostream& out, const Workload& w) { return out << w.name; }
 };
@@ -31,6 +37,11 @@ inline std::vector<Workload> workloads() {
       {"crates", {"x[::-1] - uniform_filter(x, 3, mode='wrap')"}, {image}, {{9, 11}, {8, 13}}},
       {"strided_crates", {"x[1::2, ::13].T"}, {{241, 247}}, {{7, 12}, {4, 16}}},
   };
+}
+
+/// Its tiles are far larger than those of the others.
+inline Workload kept_product() {
+  return {"kept", {"x @ y"}, {{100, 150}, {150, 150}}, {}, 48 * kKiB};
 }
 
 }  // namespace headrace

@@ -122,6 +122,14 @@ TEST(Planner, AProductTakesTheFewestTilesOfItsResultThatFit) {
   EXPECT_EQ(job.first().estimate.read_bytes, 3 * 8.0 * kGiB);
 }
 
+TEST(Planner, AProductKeepsHalfAFactorWhereThatFitsAndCanStillBeResumed) {
+  const Shape square{49152, 49152};
+  const Planned job({"x @ y"}, {square, square}, gpu_limits(14 * kGiB), DType::float64);
+  EXPECT_LE(job.first().estimate.device_bytes, 14 * kGiB);
+  EXPECT_EQ(job.first().estimate.read_bytes, 3 * 18.0 * kGiB);
+  EXPECT_THAT(job.first().segments, testing::AllOf(testing::Ge(6), testing::Le(8)));
+}
+
 TEST(Planner, HalosAddUnderAQuarterWhereTheBudgetAllows) {
   for (const auto& [side, budget] :
        {std::pair<Index, Index>{256, kGiB}, {512, 256 * kMiB}, {2048, kGiB}}) {
