@@ -162,7 +162,7 @@ std::unique_ptr<Block> Route::make_block(TransferChoice path, Block::Setting set
 void Route::note_load(const Arrival& arrival, Index bytes) {
   moved_[arrival.path] += bytes;
   if (!arrival.refusal.empty()) give_up(arrival.refusal);
-  if (!trial_ || trial_->verdict()) return;
+  if (!trial_ || trial_->is_over()) return;
   // Beside another large run, its rate would say more of that one than of the path.
   const auto is_large = [](const Share* share) { return !share->is_small(); };
   if (std::ranges::count_if(resources_->shares.shares, is_large) > 1) trial_->abandon();

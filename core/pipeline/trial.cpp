@@ -11,7 +11,7 @@ bool Trial::is_worthwhile(double read_bytes, Index threads) {
 }
 
 void Trial::note(bool were_registered, Index bytes, double time) {
-  if (verdict_) return;
+  if (is_over()) return;
   if (warmed_ < kWarmBytes) {  // loads that were chosen in the last turn are still arriving
     if (were_registered == wants_registered()) warmed_ += bytes;
     timed_from_ = time;
@@ -28,6 +28,10 @@ void Trial::end_turn(double rate) {
   constexpr double kClearWin = 1.05;
   constexpr double kClearLoss = 0.85;
 
+  if (verdict_) {
+    if (rate < staged_rate_) verdict_ = Verdict::undecided;
+    return;
+  }
   double& best = turn_ == Turn::registered ? registered_rate_ : staged_rate_;
   best = std::max(best, rate);
   if (turn_ == Turn::staged_before) {

@@ -9,7 +9,8 @@ namespace headrace {
 
 /// Finds out, early in a large run, whether its loads are quicker registered than staged. The two
 /// slow one another, so they take turns. Staging is timed before and after, and the better time
-/// counts, so that a slow start cannot decide.
+/// counts, so that a slow start cannot decide. Windows that were pinned ahead flatter a short turn,
+/// so registering goes on only for as long as it keeps ahead.
 class Trial {
  public:
   static constexpr Index kWarmBytes = 256 * kMiB;
@@ -28,6 +29,7 @@ class Trial {
     return verdict_ ? verdict_ == Verdict::registered : turn_ == Turn::registered;
   }
   [[nodiscard]] std::optional<Verdict> verdict() const { return verdict_; }
+  [[nodiscard]] bool is_over() const { return verdict_ && verdict_ != Verdict::registered; }
 
   /// So many bytes have reached the device.
   void note(bool were_registered, Index bytes, double time);

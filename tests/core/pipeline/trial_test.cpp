@@ -11,6 +11,7 @@ struct Rates {
   double staged;
   double registered;
   double start = 1;  // the share of its rate that the first turn reaches
+  double end = 1;    // likewise, once the turns are over
 };
 
 /// Loads arrive seven tiles after their path is chosen, as in a run.
@@ -21,7 +22,8 @@ std::optional<Trial::Verdict> verdict_at(Rates rates) {
   double time = 0;
   for (Index loaded = 0; loaded < 8 * kGiB; loaded += kTile) {
     const bool is_registered = chosen.front();
-    const double share = loaded < kGiB + Trial::kWarmBytes ? rates.start : 1;
+    const double later = trial.verdict() ? rates.end : 1;
+    const double share = loaded < kGiB + Trial::kWarmBytes ? rates.start : later;
     time += kTile / (share * 1e9 * (is_registered ? rates.registered : rates.staged));
     trial.note(is_registered, kTile, time);
     chosen.pop_front();
@@ -43,6 +45,11 @@ TEST(Trial, LearnsNothingWhereSomethingElseSetsThePace) {
 
 TEST(Trial, IsNotMisledByASlowStart) {
   EXPECT_EQ(verdict_at({.staged = 25, .registered = 17, .start = 0.3}), Trial::Verdict::staged);
+}
+
+TEST(Trial, GoesBackToStagingIfRegisteringFallsBehind) {
+  EXPECT_EQ(verdict_at({.staged = 16, .registered = 18, .end = 0.7}), Trial::Verdict::undecided);
+  EXPECT_EQ(verdict_at({.staged = 12, .registered = 18, .end = 0.7}), Trial::Verdict::registered);
 }
 
 TEST(Trial, IsOnlyForLargeRunsOnFewThreads) {
