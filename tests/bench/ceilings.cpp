@@ -1,9 +1,11 @@
 // What this host allows any program, in GB/s. It shares no code with Headrace, which it judges.
 //   headrace-ceilings read DIR GIB    a cached file to the device
+//   headrace-ceilings pin DIR GIB     the same, with some threads pinning its pages instead
 //   headrace-ceilings write DIR GIB   memory to one new file
 #include <cuda_runtime.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #ifdef __SSE2__
@@ -18,13 +20,15 @@
 #include <cstring>
 #include <functional>
 #include <future>
+#include <map>
 #include <memory>
 #include <random>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <system_error>
-#include <thread>
+#include <tuple>
 #include <vector>
 
 namespace {
@@ -83,6 +87,15 @@ class Lane {
     check(cudaEventRecord(slot.emptied.get(), stream_.get()));
   }
 
+  /// With no copy by the CPU, which sleeps while the window crosses.
+  void lend(char* window) {
+    check(cudaHostRegister(window, kWindow, cudaHostRegisterReadOnly));
+    const Owned<void> pinned(window, cudaHostUnregister);
+    check(cudaMemcpyAsync(device_.get(), window, kWindow, cudaMemcpyDefault, stream_.get()));
+    check(cudaEventRecord(crossed_.get(), stream_.get()));
+    check(cudaEventSynchronize(crossed_.get()));
+  }
+
  private:
   struct Slot {
     Owned<void> host = own<void, std::size_t, unsigned>(cudaHostAlloc, cudaFreeHost, kSlot, 0);
@@ -92,7 +105,9 @@ class Lane {
 
   Owned<CUstream_st> stream_ =
       own(cudaStreamCreateWithFlags, cudaStreamDestroy, cudaStreamNonBlocking);
-  Owned<void> device_ = own<void, std::size_t>(cudaMalloc, cudaFree, kSlot);
+  Owned<void> device_ = own<void, std::size_t>(cudaMalloc, cudaFree, kWindow);
+  Owned<CUevent_st> crossed_ = own(cudaEventCreateWithFlags, cudaEventDestroy,
+                                   cudaEventDisableTiming | cudaEventBlockingSync);
   std::array<Slot, 3> slots_;
   std::size_t sent_ = 0;
 };
@@ -110,6 +125,12 @@ class MappedFile {
     check(start != MAP_FAILED, "mmap");
     bytes_ = {static_cast<char*>(start), [size](char* bytes) { ::munmap(bytes, size); }};
     ::madvise(start, size, MADV_HUGEPAGE);
+  }
+
+  /// As an input is mapped. Unmapping its pages then does not mark them as recently used.
+  void make_read_only() const {
+    check(::mprotect(bytes_.get(), size_, PROT_READ) == 0, "mprotect");
+    ::madvise(bytes_.get(), size_, MADV_SEQUENTIAL);
   }
 
   /// Shares the windows among threads. Each is unmapped after use, so every visit starts cold.
@@ -140,6 +161,12 @@ class MappedFile {
   Owned<char> bytes_;
 };
 
+unsigned allowed_cores() {
+  cpu_set_t allowed;
+  check(::sched_getaffinity(0, sizeof(allowed), &allowed) == 0, "sched_getaffinity");
+  return CPU_COUNT(&allowed);
+}
+
 std::vector<char> noise() {
   std::vector<char> bytes(kSlot);
   std::ranges::generate(bytes, std::minstd_rand());
@@ -169,6 +196,36 @@ void measure_read(const std::string& folder, std::size_t size, unsigned cores) {
   }
 }
 
+/// Pinning threads wait much of the time, so they are also tried on top of one for each core.
+void measure_pinning(const std::string& folder, std::size_t size, unsigned cores) {
+  constexpr std::size_t kFaultAround = 64 << 10;
+  const MappedFile file(folder, size, true);
+  file.fill(cores, noise());
+  file.make_read_only();
+  std::vector<Lane> lanes(2 * std::size_t{cores});
+  for (const unsigned pinning : {0U, 1U, (cores + 1) / 2, cores}) {
+    for (const unsigned copying : std::set{0U, cores - pinning, cores}) {
+      if (pinning + copying == 0) continue;
+      const std::string others = pinning > 0 ? fmt::format("beside {} pinning", pinning) : "alone";
+      report(fmt::format("{} threads copying, {}", copying, others), size, [&] {
+        file.visit(pinning + copying, [&](unsigned thread, char* window) {
+          if (thread < copying) {
+            for (std::size_t at = 0; at < kWindow; at += kSlot) {
+              lanes[thread].send(window + at, copy_past_the_cache);
+            }
+            return;
+          }
+          // Here, and not under the driver's lock.
+          const volatile char* const pages = window;
+          for (std::size_t at = 0; at < kWindow; at += kFaultAround) std::ignore = +pages[at];
+          lanes[thread].lend(window);
+        });
+        check(cudaDeviceSynchronize());
+      });
+    }
+  }
+}
+
 void measure_write(const std::string& folder, std::size_t size, unsigned cores) {
   const std::vector<char> slot = noise();
   for (const bool reserve : {false, true}) {
@@ -187,11 +244,13 @@ void measure_write(const std::string& folder, std::size_t size, unsigned cores) 
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() != 3 || (words[0] != "read" && words[0] != "write")) {
-    throw std::invalid_argument("usage: headrace-ceilings read|write DIR GIB");
+  const std::map<std::string, decltype(&measure_read)> modes{
+      {"read", measure_read}, {"pin", measure_pinning}, {"write", measure_write}};
+  if (words.size() != 3 || !modes.contains(words[0])) {
+    throw std::invalid_argument("usage: headrace-ceilings read|pin|write DIR GIB");
   }
-  const auto measure = words[0] == "read" ? measure_read : measure_write;
-  measure(words[1], std::stoul(words[2]) << 30, std::thread::hardware_concurrency());
+  const auto measure = modes.at(words[0]);
+  measure(words[1], std::stoul(words[2]) << 30, allowed_cores());
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "headrace-ceilings: %s\n", error.what());

@@ -87,21 +87,19 @@ class Rig:
         with ThreadPoolExecutor(data.CORES) as pool:
             list(pool.map(data.remove, doomed))
 
-    def ceiling(self, ours: str, theirs: str, label: str = "") -> float | None:
-        """The best GB/s on the probes' lines that hold `label`. None without a GPU."""
-        if self.flags["--device"] == "cpu":
-            return None
+    def probed(self, ours: str, theirs: str | None = None) -> list[tuple[str, float]]:
+        """Each way that the probes try in these modes, with its GB/s. Empty without a GPU."""
         rates = []
         for program, mode in ((BIN / "headrace-ceilings", ours), (self.probe, theirs)):
-            if program is None or not program.exists():
+            if self.flags["--device"] == "cpu" or not (program and mode and program.exists()):
                 continue
             command = [str(program), mode, str(self.folder), str(math.ceil(8 * self.scale))]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             say(f"{' '.join(command)}\n{done.stdout}{done.stderr}")
             if done.returncode == 0:
-                lines = [line for line in done.stdout.splitlines() if label in line]
-                rates += [float(line.rpartition(":")[2]) for line in lines]
-        return max(rates, default=None)
+                lines = (line.rpartition(":") for line in done.stdout.splitlines())
+                rates += [(way, float(rate)) for way, _, rate in lines]
+        return rates
 
     @contextmanager
     def apart(self, parent: Path | None = None, **flags: str) -> Iterator["Rig"]:
@@ -129,6 +127,11 @@ class Rig:
             Watcher(daemon.worker_pid, daemon.device, self.folder) as watcher,
         ):
             yield Server(self, daemon, client, watcher)
+
+
+def ceiling_of(rates: list[tuple[str, float]], label: str = "") -> float | None:
+    """The best of the ways that have `label` in their names."""
+    return max((rate for way, rate in rates if label in way), default=None)
 
 
 def complete(client: Client, job: Json, title: str = "") -> Run:

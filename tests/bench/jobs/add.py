@@ -13,7 +13,7 @@ from tests.bench.figures import GIB, Figure, about, comparison, error_figure, gu
 from tests.bench.jobs.outputs import binary_job, sample
 from tests.bench.jobs.trial import Case, can_use, trial
 from tests.bench.peers import add as peers
-from tests.bench.rig import Rig, Run
+from tests.bench.rig import Rig, Run, ceiling_of
 from tests.e2e.harness import Json
 
 SIDE = 65_536
@@ -38,7 +38,7 @@ def wrong_sums(a: Path, b: Path, c: Path, shape: tuple[int, ...]) -> int:
 
 def add(rig: Rig) -> Iterator[Figure]:
     rig.clear(but="float32")
-    ceiling = rig.ceiling("write", "tricks", "one new file")
+    ceiling = ceiling_of(rig.probed("write", "tricks"), "one new file")
     n = side_of(rig, SIDE)
     a, b = squares(rig, n, "float32")
 

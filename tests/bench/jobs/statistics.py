@@ -10,7 +10,7 @@ import numpy as np
 from tests.bench.data import CORES, Floats, mapped
 from tests.bench.figures import GIB, Figure, about, comparison, error_figure, guarded
 from tests.bench.jobs.trial import Case, against_tuning, trial
-from tests.bench.rig import Rig, Server
+from tests.bench.rig import Rig, Server, ceiling_of
 from tests.e2e.harness import Json
 
 SMALL = 1 << 18  # elements in a file that only warms the kernels
@@ -40,7 +40,9 @@ def statistics_error(values: Json, exact: dict[str, float]) -> Figure:
 
 def statistics(rig: Rig) -> Iterator[Figure]:
     rig.clear(but="floats")
-    ceiling = rig.ceiling("read", "both")
+    ceiling = ceiling_of(rig.probed("read", "both"))
+    with held_to(FEW_CORES):
+        bare_loops = rig.probed("pin")  # while there is room for its file
     size = 4 * rig.elements(96)
     title = f"statistics of {size / GIB:.3g} GiB"
     case = Case(title, lambda share: statistics_job(floats(rig, share)), size / 1e9, "GB/s")
@@ -51,7 +53,7 @@ def statistics(rig: Rig) -> Iterator[Figure]:
         Figure("passes", run.report["passes"], at_most=1),
         comparison("the read ceiling", case.rate(run), ceiling, case.unit, at_least=0.95),
     )
-    yield from guarded(on_few_cores(rig, case))
+    yield from guarded(on_few_cores(rig, case, bare_loops))
 
 
 @contextmanager
@@ -65,7 +67,7 @@ def held_to(cores: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def on_few_cores(rig: Rig, case: Case) -> Iterator[Figure]:
+def on_few_cores(rig: Rig, case: Case, bare_loops: list[tuple[str, float]]) -> Iterator[Figure]:
     title = f"{case.title}, on {min(FEW_CORES, CORES)} cores"
     x, quarter = floats(rig, 1), max(rig.elements(96) // 4, 2)
     with held_to(FEW_CORES), rig.serve() as server:
@@ -79,6 +81,10 @@ def on_few_cores(rig: Rig, case: Case) -> Iterator[Figure]:
         statistics_error(run.report["values"], rig.statistics(x)),
         *case.figures(run),
         comparison("`transfer: staged`", case.rate(run), staged_rate, case.unit, at_least=1.2),
+        *(
+            comparison(name, case.rate(run), ceiling_of(bare_loops, label), case.unit)
+            for name, label in (("a loop that copies", "alone"), ("a loop that pins", "pinning"))
+        ),
     )
 
 
