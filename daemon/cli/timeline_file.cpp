@@ -44,8 +44,7 @@ void check_timeline_file(const Arguments& arguments) {
   }
   if (!exists) return;
   const bool may_replace =
-      fs::is_regular_file(file, ignored) &&
-      (arguments.overwrite || fs::is_empty(file, ignored) || is_timeline(file));
+      fs::is_regular_file(file, ignored) && (fs::is_empty(file, ignored) || is_timeline(file));
   if (!may_replace) {
     throw Failure(proto::kind::kOutput,
                   "{} exists and is not a timeline; remove it, or choose another name",
@@ -57,6 +56,7 @@ Exit save_timeline(const Arguments& arguments, const std::function<std::string()
                    Exit exit) try {
   if (!arguments.timeline) return exit;
   const std::string picture = draw();
+  check_timeline_file(arguments);  // again, since the job itself may have written that file
   std::ofstream file(*arguments.timeline);
   file << picture << '\n';
   file.close();

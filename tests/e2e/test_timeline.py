@@ -127,6 +127,15 @@ def test_a_wrong_file_is_refused_before_any_work(name: str, cause: str, tmp_path
     assert (tmp_path / "logo.svg").read_text() == "<svg/>"
 
 
+@pytest.mark.parametrize("flags", [[], ["--overwrite"]])
+def test_a_timeline_does_not_replace_its_jobs_output(flags: list[str], tmp_path: Path) -> None:
+    np.save(tmp_path / "n.npy", np.arange(4))
+    arguments = ["n=n.npy", "-o", "{path: t.svg, format: npy}", "--timeline", "t.svg", *flags]
+    done = headrace("eval", "n * 2", *arguments, cwd=tmp_path, status=1)
+    assert "no timeline was saved: t.svg exists and is not a timeline" in done.stderr
+    np.testing.assert_array_equal(np.load(tmp_path / "t.svg"), [0, 2, 4, 6])
+
+
 def test_eval_replaces_an_earlier_timeline_even_if_it_fails(tmp_path: Path) -> None:
     np.save(tmp_path / "n.npy", np.array([2, -1]))
     flags = ["n=n.npy", "--timeline", "t.svg"]
