@@ -180,7 +180,9 @@ Workplace* WorkerPool::place_for_job(std::size_t places) const {
 /// A suspect goes where it endangers only other suspects. But rather than have a device that seems
 /// broken convict it, it joins ordinary jobs, as long as they could be resumed.
 Workplace* WorkerPool::place_for_suspect() const {
-  const auto is_clear = [](const Workplace& place) { return place.count(Role::job) == 0; };
+  const auto is_clear = [](const Workplace& place) {
+    return place.count(Role::job) + place.count(Role::helper) == 0;
+  };
   const auto suits = [&](const Workplace& place) {
     return is_open(place) && place.places_taken() < limits_.places && place.jobs_with_pipes() == 0;
   };

@@ -69,10 +69,7 @@ void Workplace::on_usage(const Json& usage) {
 
 void Workplace::on_lost(const Failure& cause, bool had_started) {
   last_loss_ = Clock::now();
-  if (!tenants_.empty() && std::ranges::count(tenants_, last_lost_work_, &Tenancy::work_) == 0) {
-    last_lost_work_ = tenants_.front()->work_;
-    ++strikes_;
-  }
+  if (!tenants_.empty()) weigh_loss();
   const bool was_alone = had_started && tenants_.size() == 1 && open_checks == 0;
   for (Tenancy* tenant : tenants_) tenant->lasting_.reset();
 
@@ -82,6 +79,16 @@ void Workplace::on_lost(const Failure& cause, bool had_started) {
     tenants_.pop_front();
     tell(cause, was_alone);
   }
+}
+
+/// A loss is a new strike against the device unless one work may have caused the earlier ones too.
+void Workplace::weigh_loss() {
+  std::erase_if(possible_culprits_, [this](const std::string& work) {
+    return std::ranges::count(tenants_, work, &Tenancy::work_) == 0;
+  });
+  if (!possible_culprits_.empty()) return;
+  for (const Tenancy* tenant : tenants_) possible_culprits_.insert(tenant->work_);
+  ++strikes_;
 }
 
 }  // namespace headrace::jobs

@@ -6,6 +6,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "daemon/jobs/supervised_worker.hpp"
@@ -65,8 +66,8 @@ class Workplace {
   [[nodiscard]] std::size_t places_taken() const;
   [[nodiscard]] bool is_reserved() const;
 
-  /// Whether it has lately been lost under different jobs, and finished none since: the fault is
-  /// then more likely the device's than theirs.
+  /// Whether it has lately had losses that no one job explains, and finished none since: the fault
+  /// is then more likely the device's than theirs.
   [[nodiscard]] bool is_doubtful() const;
   [[nodiscard]] Clock::time_point last_loss() const { return last_loss_; }
   void note_success() { strikes_ = 0; }
@@ -78,11 +79,12 @@ class Workplace {
 
   void on_usage(const proto::Json& usage);
   void on_lost(const proto::Failure& cause, bool had_started);
+  void weigh_loss();
 
   SupervisedWorker::Events events_;
   std::list<Tenancy*> tenants_;
   int strikes_ = 0;
-  std::string last_lost_work_;
+  std::set<std::string> possible_culprits_;  // here at the last strike, and at each loss since
   Clock::time_point last_loss_;
   SupervisedWorker worker_;
 };

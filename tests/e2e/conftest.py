@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "sanitizer")
 
 from harness import Client, Daemon  # noqa: E402
+from wayward import wayward_programs  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,3 +36,8 @@ def files(tmp_path: Path) -> Path:
     """A folder for data, apart from the state and the log that a daemon keeps in `tmp_path`."""
     (tmp_path / "files").mkdir()
     return tmp_path / "files"
+
+
+@pytest.fixture
+def wayward(tmp_path: Path) -> Path:
+    return wayward_programs(tmp_path / "bin")

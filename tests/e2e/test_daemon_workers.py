@@ -1,67 +1,18 @@
-"""Workers that hang, are poisoned, sleep or are orphaned, and several of them at once."""
+"""Workers that hang, are poisoned, sleep or are orphaned."""
 
 import fcntl
-import json
 import os
-import shutil
 import signal
-import sys
 import time
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-import harness
-from harness import DEVICE, Daemon, Json, RpcError, eventually, headrace, is_alive
-from sample_jobs import data, doubling_job, endless_job, listing, saved, start
+from harness import Daemon, RpcError, eventually, is_alive
+from sample_jobs import data, doubling_job, endless_job, start
 from tokens import admit
-
-TWO = f"{DEVICE},{DEVICE}"
-
-
-@pytest.fixture
-def files(tmp_path: Path) -> Path:
-    (tmp_path / "files").mkdir()
-    return tmp_path / "files"
-
-
-@pytest.fixture
-def wayward(tmp_path: Path) -> Path:
-    """A folder of programs, in which wayward_worker.py stands for the worker."""
-    folder = tmp_path / "bin"
-    folder.mkdir()
-    shutil.copy(harness.BIN / "headrace", folder)
-    (folder / "real-worker").symlink_to(harness.BIN / "headrace-worker")
-    script = Path(__file__).with_name("wayward_worker.py").read_text()
-    (folder / "headrace-worker").write_text(f"#!{sys.executable}\n{script}")
-    (folder / "headrace-worker").chmod(0o755)
-    return folder
-
-
-def calls(programs: Path, method: str) -> list[Json]:
-    whole_lines = (programs / "calls").read_text().split("\n")[:-1]
-    return [call for call in map(json.loads, whole_lines) if call["method"] == method]
-
-
-def asking(fault: str, job: Json) -> Json:
-    return {**job, "compute": {**job["compute"], fault: "1"}}
-
-
-def restarts(daemon: Daemon) -> float:
-    return daemon.metrics()("headrace_worker_restarts_total")
-
-
-def two_pass_job(folder: Path, output: str) -> Json:
-    """Hundreds of segments in each pass, and sums whose bits depend on their order."""
-    np.save(folder / "x.npy", np.random.default_rng(3).normal(size=(4096, 512)))
-    return {
-        "inputs": {"x": str(folder / "x.npy")},
-        "compute": {"y": "gaussian_filter(x - x.mean(), 1)", "total": "y.sum()"},
-        "outputs": {"y": str(folder / output), "total": "-"},
-        "options": {"chunk": "16KiB"},
-    }
+from wayward import asking, calls, restarts
 
 
 def test_a_stopped_worker_is_replaced(tmp_path: Path, files: Path) -> None:
@@ -158,18 +109,6 @@ def test_a_client_that_insists_on_such_a_job_harms_the_others_only_once(
     assert calls(wayward, "plan")[-1]["pid"] == calls(wayward, "prepare")[-1]["pid"]
 
 
-def test_a_worker_in_doubt_does_not_lift_the_others_limit(
-    tmp_path: Path, files: Path, wayward: Path
-) -> None:
-    config = {"device": TWO, "max_attempts": 1, "max_running_jobs": 1}
-    with Daemon(tmp_path, config=config, programs=wayward) as daemon, daemon.connect() as client:
-        for losses in (1, 2):
-            assert client.run(asking("poison", doubling_job(files)))["state"] == "failed"
-            eventually(lambda losses=losses: restarts(daemon) == losses)
-        ids = [client.call("submit", job=endless_job(files, f"{n}.npy"))["id"] for n in range(4)]
-        assert [job["id"] for job in client.call("list", state="running")["jobs"]] == ids[:2]
-
-
 def test_a_job_waits_for_a_worker_that_is_slow_to_die(tmp_path: Path, files: Path) -> None:
     """As one is that was killed in a long sync, which keeps its lock on the journal."""
     with Daemon(tmp_path) as daemon:
@@ -211,63 +150,3 @@ def test_a_stopped_worker_does_not_outlive_its_parent(tmp_path: Path, files: Pat
         os.kill(worker, signal.SIGSTOP)
         daemon.kill()
         eventually(lambda: not is_alive(worker))
-
-
-def test_jobs_spread_over_workers_that_divide_the_host(
-    tmp_path: Path, files: Path, wayward: Path
-) -> None:
-    config = {"device": [DEVICE, DEVICE], "host_memory": "64MiB"}
-    with Daemon(tmp_path, config=config, programs=wayward) as daemon, daemon.connect() as client:
-        for name in ("a.npy", "b.npy"):
-            start(client, endless_job(files, name))
-    leads = {call["pid"] for call in calls(wayward, "prepare") if "join" not in call}
-    assert len(leads) == 2
-    starts = [call for call in calls(wayward, "start") if call["pid"] in leads]
-    assert [call["host_memory"] for call in starts] == [32 << 20] * 2
-
-
-@pytest.mark.parametrize("suffix", ["npy", "zarr"])
-def test_a_large_job_splits_to_the_same_bits(
-    suffix: str, tmp_path: Path, files: Path, wayward: Path
-) -> None:
-    def contents(path: Path) -> list[bytes]:
-        return [part.read_bytes() for part in [path, *sorted(path.rglob("*"))] if part.is_file()]
-
-    def job(stem: str) -> Json:
-        made = two_pass_job(files, f"{stem}.{suffix}")
-        if suffix == "zarr":
-            made["outputs"]["y"] = {"path": made["outputs"]["y"], "chunks": [4, 512]}
-        return made
-
-    flags = ["--json", "--host-memory", "32MiB"]
-    whole = headrace("run", saved(job("whole"), tmp_path), *flags).json
-    with Daemon(tmp_path, "--device", TWO, programs=wayward) as daemon:
-        split = daemon.run(job("split"))
-        assert daemon.run(doubling_job(files))["devices"] == [split["device"]]
-
-    assert contents(files / f"split.{suffix}") == contents(files / f"whole.{suffix}")
-    for field in ("values", "tiles", "progress", "warnings"):
-        assert split[field] == whole[field]
-    assert split["stages"]["write"]["bytes"] == whole["stages"]["write"]["bytes"]
-    runs = [call for call in calls(wayward, "run") if call["work"] == split["id"]]
-    dealt = Counter((call["pass"], segment) for call in runs for segment in call["segments"])
-    assert set(dealt.values()) == {1}
-    joins = [call for call in calls(wayward, "prepare") if "join" in call]
-    assert {call["work"] for call in joins} == {split["id"]}
-    assert len(split["devices"]) == len({call["pid"] for call in runs})
-    assert not [name for name in listing(files) if name.startswith(".")]
-
-
-def test_a_device_that_is_missing_does_not_stop_the_others(tmp_path: Path, files: Path) -> None:
-    with Daemon(tmp_path, "--device", f"cuda:99,{DEVICE}") as daemon:
-        assert daemon.get("/readyz")[0] == 200
-        assert daemon.run(doubling_job(files))["state"] == "succeeded"
-    devices = ["--device", "cuda:99", "--device", DEVICE]
-    done = headrace("eval", "x.shape[0]", f"x={files / 'x.npy'}", *devices)
-    assert done.stdout == "300\n"
-    assert "going on without worker 0" in done.stderr
-
-
-@pytest.mark.parametrize("devices", ["cpu,", "cpu,gpu", "cuda:-1"])
-def test_a_list_with_a_wrong_name_is_refused(devices: str) -> None:
-    assert "cuda:all" in headrace("eval", "1", "--device", devices, status=2).stderr
