@@ -64,8 +64,10 @@ Conditions Checker::conditions(const Job& job, const Files& files, const Budgets
       .buffers = options.buffers.value_or(settings_->buffers),
       .streams = std::min(options.streams.value_or(device_.streams), device_.streams),
       .operations_per_second = operations_per_second_};
-  const Language language{catalog_, options.precision.value_or(settings_->precision),
-                          limits.usable_bytes() / limits.buffers};
+  // A CPU has no tensor cores, and tiles planned for them would change how its products round.
+  const Precision precision =
+      device_.name == "cpu" ? Precision::exact : options.precision.value_or(settings_->precision);
+  const Language language{catalog_, precision, limits.usable_bytes() / limits.buffers};
   const Index flow_bytes =
       std::min(staging_.coding_bytes / (settings_->shared ? 32 : 4), kMostFlowBytes);
   return {.files = &files,

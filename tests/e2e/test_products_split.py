@@ -66,8 +66,7 @@ def test_its_error_is_no_larger_than_that_of_exact(calculator, sample):
         for precision in ("split", "exact")
     )
     assert exact < 1e-3
-    # The CPU computes both alike, though perhaps in different tiles.
-    assert split <= exact if DEVICE.startswith("cuda") else split == pytest.approx(exact, rel=0.2)
+    assert split <= exact if DEVICE.startswith("cuda") else split == exact
 
 
 def test_tf32_keeps_about_11_bits(calculator):
