@@ -73,6 +73,7 @@ Attempt::Hand& Attempt::take_on(Workplace& place, Role role) {
 void Attempt::call(Hand& hand, Step step, Json params, io::Reply reply) {
   constexpr std::array kMethods{"", "prepare", "run", "finish", "finish", "release"};
   hand.step = step;
+  if (step == Step::prepare) hand.deadline = hand.tenancy.place().worker().deadline_for_opening();
   hand.tenancy.call(kMethods.at(static_cast<std::size_t>(step)), std::move(params),
                     [this, &hand, reply = std::move(reply)](Answer answer) {
                       hand.step = Step::none;

@@ -14,7 +14,6 @@ using proto::Json;
 using namespace std::chrono_literals;
 
 constexpr int kMostTries = 3;
-constexpr std::chrono::milliseconds kLeastTimeToCheck = 10s;
 constexpr auto kTimeOfDistrust = 10min;
 
 bool lost_its_worker(const Answer& answer) {
@@ -74,10 +73,7 @@ void Errands::send(Line& line, Errand errand) {
     examiner_limits_.worker_timeout = limits_->worker_timeout;
   }
   io::Subscription deadline;
-  if (const auto& timeout = limits_->worker_timeout; timeout && &line != &discards_) {
-    deadline = worker.deadline(std::max(*timeout, kLeastTimeToCheck),
-                               "hung: it did not read a job's files within worker_timeout");
-  }
+  if (&line != &discards_) deadline = worker.deadline_for_opening();
   const std::size_t company = &line == &checks_ ? 1 : 0;
   place.open_checks += company;
   ++line.open;

@@ -14,6 +14,7 @@ using std::chrono::milliseconds;
 using namespace std::chrono_literals;
 
 constexpr milliseconds kLeastTimeToStart = 1min;
+constexpr milliseconds kLeastTimeToOpen = 10s;
 constexpr milliseconds kTimeToLeave = 10s;
 constexpr milliseconds kLongestPauseForACaller = 2s;
 
@@ -73,6 +74,13 @@ void SupervisedWorker::condemn(std::string_view did) {
 
 io::Subscription SupervisedWorker::deadline(milliseconds delay, std::string did) {
   return loop_->after(delay, [this, did = std::move(did)] { condemn(did); });
+}
+
+io::Subscription SupervisedWorker::deadline_for_opening() {
+  const auto& timeout = limits_->worker_timeout;
+  if (!timeout) return {};
+  return deadline(std::max(*timeout, kLeastTimeToOpen),
+                  "hung: it did not read a job's files within worker_timeout");
 }
 
 void SupervisedWorker::stop() {

@@ -47,6 +47,8 @@ class SupervisedWorker {
   void condemn(std::string_view did);
   /// Condemns the process unless the subscription is dropped in time.
   [[nodiscard]] io::Subscription deadline(std::chrono::milliseconds delay, std::string did);
+  /// The same for a call that opens a job's files, during which no stage reports progress.
+  [[nodiscard]] io::Subscription deadline_for_opening();
   /// Hangs up for good. No more replies or events come.
   void stop();
 

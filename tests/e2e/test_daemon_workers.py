@@ -57,6 +57,18 @@ def test_a_job_that_ruins_workers_fails_with_the_cause(
     assert {call["device_memory"] for call in replacements} == {first["device_memory"]}
 
 
+def test_a_worker_that_hangs_as_a_job_starts_is_replaced(
+    tmp_path: Path, files: Path, wayward: Path
+) -> None:
+    config = {"worker_timeout": 10, "max_attempts": 1}
+    with Daemon(tmp_path, config=config, programs=wayward) as daemon:
+        error = daemon.run(asking("hang_at_prepare", doubling_job(files)))["error"]
+        assert error["kind"] == "device"
+        assert "did not read a job's files within worker_timeout" in error["message"]
+        assert daemon.run(doubling_job(files))["state"] == "succeeded"
+        assert restarts(daemon) == 1
+
+
 def test_a_cancel_that_is_ignored_replaces_the_worker(
     tmp_path: Path, files: Path, wayward: Path
 ) -> None:

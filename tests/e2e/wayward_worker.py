@@ -1,7 +1,8 @@
 """Stands between `headrace` and a real worker, records the calls, and misbehaves as a job asks.
 
-A job asks by giving a result one of these names: `crash_at_plan`, `poison`, `stall`,
-`ignore_cancel` or `slow_finish`. The real worker is `real-worker`, in the folder of this program.
+A job asks by giving a result one of these names: `crash_at_plan`, `hang_at_prepare`, `poison`,
+`stall`, `ignore_cancel` or `slow_finish`. The real worker is `real-worker`, in the folder of this
+program.
 """
 
 import json
@@ -37,6 +38,8 @@ class Relay:
             names = self.names.get(work, [])
             if method == "plan" and "crash_at_plan" in names:
                 os.kill(os.getpid(), signal.SIGKILL)
+            if method == "prepare" and "hang_at_prepare" in names:
+                continue
             if method == "run" and "poison" in names:
                 self.poisoned.add(call["id"])
             if method == "cancel" and self.held_back:
