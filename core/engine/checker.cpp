@@ -65,9 +65,8 @@ Conditions Checker::conditions(const Job& job, const Files& files, const Budgets
       .streams = std::min(options.streams.value_or(device_.streams), device_.streams),
       .operations_per_second = operations_per_second_};
   // A CPU has no tensor cores, and tiles planned for them would change how its products round.
-  const Precision precision =
-      device_.name == "cpu" ? Precision::exact : options.precision.value_or(settings_->precision);
-  const Language language{catalog_, precision, limits.usable_bytes() / limits.buffers};
+  const Language language{catalog_, device_.name == "cpu" ? Precision::exact : precision(job),
+                          limits.usable_bytes() / limits.buffers};
   const Index flow_bytes =
       std::min(staging_.coding_bytes / (settings_->shared ? 32 : 4), kMostFlowBytes);
   return {.files = &files,
@@ -105,9 +104,8 @@ std::unique_ptr<EndlessJob> Checker::check_endless(const Job& job, const OpenInp
 }
 
 std::uint64_t Checker::digest(const CheckedJob& job) const {
-  const Precision precision = job.job.options.precision.value_or(settings_->precision);
-  const std::uint64_t digest = fingerprint_of(
-      {fingerprint_of(outline_of(job.planned.plan)), static_cast<std::uint64_t>(precision)});
+  const std::uint64_t digest = fingerprint_of({fingerprint_of(outline_of(job.planned.plan)),
+                                               static_cast<std::uint64_t>(precision(job.job))});
   // The size of a block decides how a reduction rounds.
   const std::optional<int> threads = block_size(job.job);
   return threads ? fingerprint_of({digest, static_cast<std::uint64_t>(*threads)}) : digest;

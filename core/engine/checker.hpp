@@ -30,6 +30,9 @@ class Checker {
   [[nodiscard]] std::optional<int> block_size(const Job& job) const {
     return job.options.block_size ? job.options.block_size : settings_->block_size;
   }
+  [[nodiscard]] Precision precision(const Job& job) const {
+    return job.options.precision.value_or(settings_->precision);
+  }
 
   /// These throw if the job does not fit this engine, whatever budgets it is planned under.
   [[nodiscard]] std::unique_ptr<CheckedJob> check(const Job& job, std::vector<Input> inputs,

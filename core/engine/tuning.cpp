@@ -21,8 +21,7 @@ std::unique_ptr<CheckedJob> Preparation::check_afresh() {
   std::unique_ptr<CheckedJob> job = check(*job_, checker_->budgets());
   if (!job_->tuner.find || job->summary.uses_pipes) return job;
 
-  Profile profile = profile_of(*job, *means_.files,
-                               job_->options.precision.value_or(checker_->settings().precision));
+  Profile profile = profile_of(*job, *means_.files, checker_->precision(*job_));
   // A tuning comes from a job of another size, and perhaps from other budgets.
   if (const std::string tuning = job_->tuner.find(profile); !tuning.empty()) {
     try {

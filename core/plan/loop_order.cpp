@@ -20,11 +20,10 @@ bool is_folded(const Sweep& sweep, Axis loop) {
 
 /// The loops in the order in which they lie in the largest file.
 AxisOrder file_order(const Sweep& sweep) {
-  const Shape& grid = sweep.tiling.grid;
-  Strides strides(grid.size(), kOutermost);
-  Index largest = 0;
+  Strides strides(sweep.tiling.grid.size(), kOutermost);
+  double largest = 0;
   for (const Tile& tile : sweep.tiles) {
-    const Index bytes = most_elements(tile.region, grid) * size_of(tile.dtype);
+    const double bytes = sweep.whole_bytes(tile);
     if ((!tile.source && tile.destinations.empty()) || bytes <= largest) continue;
     largest = bytes;
     const Layout& layout = (tile.source ? *tile.source : tile.destinations.front()).layout;

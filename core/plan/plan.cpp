@@ -44,6 +44,11 @@ std::vector<Axis> Tiling::recurring_loops(const Region& region) const {
   return loops;
 }
 
+double Sweep::whole_bytes(const Tile& tile) const {
+  return static_cast<double>(most_elements(tile.region, tiling.grid)) *
+         static_cast<double>(size_of(tile.dtype));
+}
+
 std::vector<const Stored*> Sweep::storage() const {
   std::vector<const Stored*> all;
   for (const Tile& tile : tiles) {

@@ -124,6 +124,8 @@ struct Sweep {
   Estimate estimate;
 
   [[nodiscard]] Index steps() const { return segments == 0 ? 0 : tiling.steps(); }
+  /// Of all that a tile covers over the whole grid.
+  [[nodiscard]] double whole_bytes(const Tile& tile) const;
   /// All that it loads and stores.
   [[nodiscard]] std::vector<const Stored*> storage() const;
 };

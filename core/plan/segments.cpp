@@ -42,9 +42,7 @@ Index unit_along(const Sweep& sweep, Axis loop, const CutShards& shards) {
 /// brings that one round again to load as much of the others, if that leaves enough to resume.
 Index tiles_to_repay_keeping(const Sweep& sweep, Axis loop, Index outer_parts) {
   if (!sweep.kept || sweep.tiling.moves(sweep.tiles[*sweep.kept].region, loop)) return 1;
-  const Tile& kept = sweep.tiles[*sweep.kept];
-  const auto once = static_cast<double>(most_elements(kept.region, sweep.tiling.grid)) *
-                    static_cast<double>(size_of(kept.dtype));
+  const double once = sweep.whole_bytes(sweep.tiles[*sweep.kept]);
   const double share = once / std::max(sweep.estimate.read_bytes - once, once);
   const Index count = sweep.tiling.count(loop);
   const Index most = count / ceil_div(kEnoughToResume, outer_parts);

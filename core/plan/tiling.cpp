@@ -249,8 +249,7 @@ Candidate with_a_tile_kept(Sweep& sweep, const Limits& limits, const Candidate& 
   constexpr std::size_t kFewTiles = 8;  // each takes a search of its own
   double once = 0;
   for (const Tile& tile : sweep.tiles) {
-    const Index elements = tile.source ? most_elements(tile.region, sweep.tiling.grid) : 0;
-    once += static_cast<double>(elements) * static_cast<double>(size_of(tile.dtype));
+    if (tile.source) once += sweep.whole_bytes(tile);
   }
   if (sweep.tiles.size() > kFewTiles || plain.estimate.read_bytes <= kNearlyBest * once) {
     return plain;

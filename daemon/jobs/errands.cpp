@@ -70,8 +70,8 @@ void Errands::send(Line& line, Errand errand) {
     WorkerSetup setup = place.worker().setup();
     setup.settings["plan_only"] = true;
     examiner_.set_up(std::move(setup));
-    examiner_limits_.worker_timeout = limits_->worker_timeout;
   }
+  examiner_limits_.worker_timeout = limits_->worker_timeout;
   io::Subscription deadline;
   if (&line != &discards_) deadline = worker.deadline_for_opening();
   const std::size_t company = &line == &checks_ ? 1 : 0;

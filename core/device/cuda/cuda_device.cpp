@@ -8,6 +8,7 @@
 
 #include "core/device/cuda/check.hpp"
 #include "core/device/cuda/cuda_stream.hpp"
+#include "core/device/cuda/pinning.hpp"
 
 namespace headrace {
 namespace {
@@ -88,19 +89,18 @@ class RuntimeDevice final : public CudaDevice {
 
   Memory allocate_pinned(Index bytes) override {
     select();
+    const auto require = [](cudaError_t status) { check_cuda(status, "to pin host memory"); };
     if (!uses_host_addresses_) {
       void* block = nullptr;
-      check_cuda(cudaHostAlloc(&block, bytes, cudaHostAllocMapped), "to pin host memory");
+      require(cudaHostAlloc(&block, bytes, cudaHostAllocMapped));
       return {static_cast<std::byte*>(block), cudaFreeHost};
     }
     // CUDA's own has small pages. Where those are scattered, a disk reads into it in short
     // requests.
     const std::shared_ptr<std::byte> pages = reserve_host_memory(bytes);
-    check_cuda(cudaHostRegister(pages.get(), bytes, cudaHostRegisterMapped), "to pin host memory");
-    return {pages.get(), [pages, ordinal = ordinal_](std::byte* data) {
-              cudaSetDevice(ordinal);
-              cudaHostUnregister(data);
-            }};
+    Memory pinned = pin_pages(ordinal_, Bytes(pages.get(), bytes), cudaHostRegisterMapped, require);
+    return {pinned.release(),
+            [pages, unpin = pinned.get_deleter()](std::byte* data) { unpin(data); }};
   }
 
   std::unique_ptr<Stream> make_stream(Urgency urgency) override {

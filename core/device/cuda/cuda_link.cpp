@@ -3,6 +3,7 @@
 #include "core/device/cuda/check.hpp"
 #include "core/device/cuda/cufile_driver.hpp"
 #include "core/device/cuda/identity.hpp"
+#include "core/device/cuda/pinning.hpp"
 
 namespace headrace {
 namespace {
@@ -13,13 +14,8 @@ class CudaLink final : public Link {
 
   Memory pin(Bytes pages, Use use) override {
     const bool is_mapped = use == Use::kernels_write;
-    require(cudaSetDevice(ordinal_));
-    require(cudaHostRegister(pages.data(), pages.size(),
-                             is_mapped ? cudaHostRegisterMapped : cudaHostRegisterReadOnly));
-    Memory pinned(pages.data(), [ordinal = ordinal_](std::byte* data) {
-      cudaSetDevice(ordinal);
-      cudaHostUnregister(data);
-    });
+    Memory pinned = pin_pages(
+        ordinal_, pages, is_mapped ? cudaHostRegisterMapped : cudaHostRegisterReadOnly, require);
     if (is_mapped) {
       void* on_device = nullptr;
       require(cudaHostGetDevicePointer(&on_device, pages.data(), 0));
