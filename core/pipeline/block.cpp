@@ -26,10 +26,6 @@ void Piece::upload(Stream& stream, const std::byte* buffer) const {
   cross(stream, on_device, buffer, {shape, device_strides, strides, element_bytes});
 }
 
-void Piece::download(Stream& stream, std::byte* buffer) const {
-  cross(stream, buffer, on_device, {shape, strides, device_strides, element_bytes});
-}
-
 Block::Block(Setting setting)
     : transfer_(setting.transfer),
       region_(transfer_->region),
@@ -64,8 +60,17 @@ Arrival Block::read(const Piece& piece, std::byte* buffer) {
   return {kStaged, buffer};
 }
 
+void Block::download(const Piece& piece, Stream& stream, std::byte* buffer) const {
+  cross(stream, buffer, piece.on_device,
+        {piece.shape, piece.strides, piece.device_strides, piece.element_bytes});
+}
+
 void Block::write(const Piece& piece, const std::byte* buffer) {
-  has_crate() ? streaming_copy(crate_ + piece.in_block, buffer, piece.bytes()) : write_all(buffer);
+  if (has_crate()) {
+    streaming_copy(crate_ + piece.in_block, buffer, piece.bytes());
+  } else {
+    write_box(part_.box, buffer, strides_);
+  }
 }
 
 void Block::read_box(const Box& box, std::byte* to) const {
@@ -75,14 +80,13 @@ void Block::read_box(const Box& box, std::byte* to) const {
   }
 }
 
-void Block::write_all(const std::byte* from) const {
-  Box within = part_.box;
-  for (Axis axis = 0; axis < within.size(); ++axis) {
-    Range& range = within[axis];
+void Block::write_box(Box box, const std::byte* from, const Strides& strides) const {
+  for (Axis axis = 0; axis < box.size(); ++axis) {
+    Range& range = box[axis];
     range.count = std::min(range.count, array_->layout().shape[axis] - range.start);
     if (range.count <= 0) return;
   }
-  array_->write(within, from, strides_, workspace_);
+  array_->write(box, from, strides, workspace_);
 }
 
 Index coding_bytes(const Layout& layout, Index buffer_bytes) {

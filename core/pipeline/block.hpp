@@ -23,7 +23,6 @@ struct Piece {
 
   [[nodiscard]] Index bytes() const { return volume(shape) * element_bytes; }
   void upload(Stream& stream, const std::byte* buffer) const;
-  void download(Stream& stream, std::byte* buffer) const;
 };
 
 /// Where a read has left its piece.
@@ -59,11 +58,12 @@ class Block {
   [[nodiscard]] Piece piece(Index number) const;
 
   virtual Arrival read(const Piece& piece, std::byte* buffer);
+  virtual void download(const Piece& piece, Stream& stream, std::byte* buffer) const;
   virtual void write(const Piece& piece, const std::byte* buffer);
   /// Before any piece is read.
   virtual void fill_crate() { read_box(part_.box, crate_); }
   /// After every piece is written, or a registered one has crossed.
-  virtual void empty_crate() { write_all(crate_); }
+  virtual void empty_crate() { write_box(part_.box, crate_, strides_); }
 
  protected:
   [[nodiscard]] const Transfer& transfer() const { return *transfer_; }
@@ -74,10 +74,11 @@ class Block {
   }
   /// Makes it one piece, before any is taken.
   void cross_whole() { pieces_ = Cells(part_.box, {}, transfer_->order, bytes()); }
+  /// As much of the box as lies within the array.
+  void write_box(Box box, const std::byte* from, const Strides& strides) const;
 
  private:
   void read_box(const Box& box, std::byte* to) const;
-  void write_all(const std::byte* from) const;
 
   const Transfer* transfer_;  // gone once the last piece has crossed
   const Region* region_;

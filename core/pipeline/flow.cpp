@@ -3,17 +3,6 @@
 #include <algorithm>
 
 namespace headrace {
-namespace {
-
-/// A chunk that leaves the device alone lands as it is stored, which spares its writer a copy. The
-/// copy engine does that well if it takes one call, with long rows.
-bool is_worth_a_block(const Layout& layout) {
-  constexpr Index kLongRow = 512;
-  return layout.chunk_bytes() >= kMiB && layout.chunks.back() * size_of(layout.dtype) >= kLongRow &&
-         std::ranges::count_if(layout.chunks, [](Index extent) { return extent > 1; }) <= 3;
-}
-
-}  // namespace
 
 void Flow::push(Transfer transfer, Array& array) {
   constexpr Index kWorthAThread = 512 * kKiB;
@@ -23,9 +12,8 @@ void Flow::push(Transfer transfer, Array& array) {
   const Index aim = std::min(std::max(ceil_div(bytes * depth_, staging_.threads), kWorthAThread),
                              staging_.buffer_bytes);
   const Route::Passage passage = route_->choose(transfer, array, aim);
-  const bool goes_singly = queue_ == kStores && is_worth_a_block(layout);
   Cells blocks(transfer.box, layout.chunks, transfer.order,
-               goes_singly ? 1 : passage.block_bytes / layout.chunk_bytes());
+               passage.block_bytes / layout.chunk_bytes());
   entries_.push_back({std::move(transfer), &array, passage, std::move(blocks), bytes});
   fills_crates_ahead_ |= queue_ == kLoads &&
                          (layout.chunk_bytes() > staging_.buffer_bytes || passage.window_bytes > 0);

@@ -6,6 +6,7 @@
 
 #include "core/base/alignment.hpp"
 #include "core/base/error.hpp"
+#include "core/pipeline/chunkwise_block.hpp"
 #include "core/pipeline/direct_blocks.hpp"
 
 namespace headrace {
@@ -155,6 +156,8 @@ std::unique_ptr<Block> Route::make_block(TransferChoice path, Block::Setting set
       return std::make_unique<CuFileBlock>(std::move(setting), file);
     }
     default:
+      if (ChunkwiseBlock::suits(setting))
+        return std::make_unique<ChunkwiseBlock>(std::move(setting));
       return std::make_unique<Block>(std::move(setting));
   }
 }

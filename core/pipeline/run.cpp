@@ -163,9 +163,11 @@ bool Run::start_d2h() {
   if (!taken) return false;
   const auto parcel = *taken;
   const Piece& piece = parcel->piece;
+  const Block& block = *parcel->block->block;
   lane_for(kD2H, resources_->d2h())
       .submit(
-          kStageNames[kD2H], [&](Stream& stream) { piece.download(stream, parcel->buffer.get()); },
+          kStageNames[kD2H],
+          [&](Stream& stream) { block.download(piece, stream, parcel->buffer.get()); },
           track(kD2H, piece.bytes(), [this, parcel] {
             stores_.crossed(*parcel);
             stores_.halfway.push_back(parcel);

@@ -110,10 +110,12 @@ def test_chunks_and_shards(client, tmp_path, options):
     assert [(array.chunks, array.shards) for array in opened] == [way[1:] for way in ways]
 
 
-def test_chunks_that_leave_the_device_singly_are_whole_inside_and_at_the_edges(client, tmp_path):
+@pytest.mark.parametrize("threads", [1, 2])  # with fewer, more chunks share a buffer
+def test_chunks_that_land_as_stored_are_whole_inside_and_at_the_edges(threads, client, tmp_path):
     array = np.random.default_rng(0).integers(1 << 16, size=(70, 130, 600), dtype=np.uint16)
     ways = [{"compressor": "none"}, {"shards": [64, 128, 512]}, {"order": "F", "byte_order": "big"}]
-    check_writes(client, tmp_path, [(array, {"chunks": [32, 64, 256], **way}) for way in ways])
+    cases = [(array, {"chunks": [32, 64, 256], **way}) for way in ways]
+    check_writes(client, tmp_path, cases, io_threads=threads)
 
 
 def test_shards_and_plain_chunks_larger_than_the_host_budget(tmp_path):
