@@ -97,7 +97,8 @@ class Search {
   [[nodiscard]] Candidate chosen() {
     if (!best_) return smallest_;
     if (limits_->chunk) return shortened(nearest(*limits_->chunk));
-    return shortened(overlapped(widened(leanest(*best_))));
+    // A kept tile has most of the memory anyway, and the rest hides the time that it takes to load.
+    return shortened(overlapped(widened(sweep_->kept ? *best_ : leanest(*best_))));
   }
 
  private:
