@@ -130,6 +130,15 @@ TEST(Planner, AProductKeepsHalfAFactorWhereThatFitsAndCanStillBeResumed) {
   EXPECT_THAT(job.first().segments, testing::AllOf(testing::Ge(6), testing::Le(8)));
 }
 
+TEST(Planner, TheFirstRoundOfAKeptPanelIsLongEnoughToHideItsLoading) {
+  constexpr double kPanelSeconds = 8.0 * kGiB / 20e9;
+  const Shape square{65536, 65536};
+  const Planned job({"x @ y"}, {square, square}, gpu_limits(14 * kGiB));
+  const Sweep& sweep = job.first();
+  const auto steps = static_cast<double>(sweep.tiling.count(sweep.tiling.order.back()));
+  EXPECT_GT(steps * sweep.estimate.kernel_seconds, kPanelSeconds);
+}
+
 TEST(Planner, HalosAddUnderAQuarterWhereTheBudgetAllows) {
   for (const auto& [side, budget] :
        {std::pair<Index, Index>{256, kGiB}, {512, 256 * kMiB}, {2048, kGiB}}) {
