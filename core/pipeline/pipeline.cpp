@@ -77,11 +77,6 @@ Pipeline::Pipeline(Device& device, Index device_bytes, const Staging& staging, i
 
 void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, Account& account,
                    std::optional<Leg> leg) {
-  const auto after_completion = [this](const std::function<void()>& complete) {
-    const std::scoped_lock lock(mutex_);
-    complete();
-    dispatch();
-  };
   Journey journey{Schedule(*bound.sweep, segments, nullptr, leg), !leg};
   const double share = leg ? 0
                            : static_cast<double>(segments.size()) /
@@ -99,7 +94,7 @@ void Pipeline::run(const BoundSweep& bound, const std::vector<Index>& segments, 
     }
     if (account.cancelled) throw cancellation();
     Run& run = visit.run.emplace(bound, journey, account, std::move(admission), route, line_,
-                                 resources_, after_completion);
+                                 resources_, std::bind_front(&Pipeline::complete, this));
     dispatch();
     visit.changed.wait(lock, [&] { return run.ended(); });
     if (route.is_mapped()) {
@@ -124,6 +119,13 @@ Lease Pipeline::lend(Index bytes) {
             give_back(memory);
             line_.admit();
           }};
+}
+
+void Pipeline::complete(Inbox::Item completion) {
+  if (!completions_.add(std::move(completion))) return;
+  const std::scoped_lock lock(mutex_);
+  for (const Inbox::Item& each : completions_.take()) each();
+  dispatch();
 }
 
 void Pipeline::dispatch() {

@@ -4,14 +4,15 @@
 #include <optional>
 #include <vector>
 
+#include "core/pipeline/inbox.hpp"
 #include "core/pipeline/run.hpp"
 
 namespace headrace {
 
 /// Runs the sweeps of many jobs side by side, on one device's streams, threads and budgets.
 ///
-/// It has no thread of its own. Whichever thread ends an operation takes the lock and issues all
-/// that this makes ready, which never blocks.
+/// It has no thread of its own. A thread that ends an operation takes the lock, unless another is
+/// already waiting to, and issues all that has become ready, which never blocks.
 class Pipeline {
  public:
   /// Without a `link`, it opens the device's own.
@@ -35,8 +36,10 @@ class Pipeline {
  private:
   struct Visit;
 
+  void complete(Inbox::Item completion);
   void dispatch();
 
+  Inbox completions_;
   mutable std::mutex mutex_;
   std::vector<Visit*> visits_;
   Line line_;

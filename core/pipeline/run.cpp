@@ -202,22 +202,28 @@ Completion Run::track(Stage stage, Index bytes, std::function<void()> then) {
   peak_host_bytes_ =
       std::max(peak_host_bytes_, loads_.held_bytes() + stores_.held_bytes() + route_->held_bytes());
   const double time = now();
-  // It holds its own copy of dispatch_: the run may be gone as soon as the lock is released.
-  return [this, stage, bytes, expected, then = std::move(then), dispatch = dispatch_,
-          own = meter_.issue(time), shared = resources_->meter.issue(time)](Outcome outcome) {
-    dispatch([&] {
-      // A kernel's span includes those that shared the device with it, so the estimate stands.
-      if (stage != kCompute) expected_seconds_[stage] = outcome.end - outcome.start;
-      share_.complete(stage, expected_seconds_[stage] - expected);
-      const TimedSpan span{stage, outcome.start, outcome.end, outcome.failure ? 0 : bytes};
-      meter_.complete(own, span);
-      resources_->meter.complete(shared, span);
-      auto& trace = account_->trace;
-      if (trace && trace->size() < kMostTracedSpans) trace->push_back(span);
-      outcome.failure ? fail(std::move(outcome.failure)) : then();
-      announce_segments();
+  Operation operation{
+      stage, bytes, expected, meter_.issue(time), resources_->meter.issue(time), std::move(then)};
+  // It holds its own copy of dispatch_: the run may be gone before that returns.
+  return [this, dispatch = dispatch_, operation = std::move(operation)](Outcome outcome) {
+    dispatch([this, operation, outcome = std::move(outcome)]() mutable {
+      complete(operation, std::move(outcome));
     });
   };
+}
+
+void Run::complete(const Operation& operation, Outcome outcome) {
+  const Stage stage = operation.stage;
+  // A kernel's span includes those that shared the device with it, so the estimate stands.
+  if (stage != kCompute) expected_seconds_[stage] = outcome.end - outcome.start;
+  share_.complete(stage, expected_seconds_[stage] - operation.expected_seconds);
+  const TimedSpan span{stage, outcome.start, outcome.end, outcome.failure ? 0 : operation.bytes};
+  meter_.complete(operation.own, span);
+  resources_->meter.complete(operation.shared, span);
+  auto& trace = account_->trace;
+  if (trace && trace->size() < kMostTracedSpans) trace->push_back(span);
+  outcome.failure ? fail(std::move(outcome.failure)) : operation.then();
+  announce_segments();
 }
 
 void Run::look_ahead() {

@@ -20,8 +20,8 @@ namespace headrace {
 /// Every call is made under the pipeline's lock.
 class Run {
  public:
-  /// Calls its argument under the pipeline's lock, and then lets every run issue what it can.
-  using Dispatch = std::function<void(const std::function<void()>&)>;
+  /// Has its argument called under the pipeline's lock, and every run then issue what it can.
+  using Dispatch = std::function<void(std::function<void()>)>;
 
   Run(const BoundSweep& bound, Journey& journey, Account& account, Admission admission,
       Route& route, const Line& line, Resources& resources, Dispatch dispatch);
@@ -41,6 +41,16 @@ class Run {
   void report(JobUsage& usage) const;
 
  private:
+  /// One that is in flight.
+  struct Operation {
+    Stage stage;
+    Index bytes;
+    double expected_seconds;
+    Meter::Ticket own;
+    Meter::Ticket shared;
+    std::function<void()> then;
+  };
+
   static Index sum(const auto& counts) { return std::reduce(counts.begin(), counts.end()); }
 
   bool start_read();
@@ -59,6 +69,7 @@ class Run {
   [[nodiscard]] Lane& lane_for(Stage stage, Lane& ordinary) const;
   /// The completion of an operation issued now. It calls `then` unless the operation failed.
   Completion track(Stage stage, Index bytes, std::function<void()> then);
+  void complete(const Operation& operation, Outcome outcome);
   void look_ahead();
   void pause_if_outstaying();
   void announce_segments();
