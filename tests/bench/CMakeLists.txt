@@ -1,5 +1,6 @@
 if(HEADRACE_CUDA)
-  add_executable(headrace-ceilings ceilings.cpp)
+  add_executable(headrace-ceilings ceilings/main.cpp ceilings/relay.cpp)
+  target_include_directories(headrace-ceilings PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(headrace-ceilings PRIVATE CUDA::cudart_static fmt::fmt Threads::Threads)
 endif()
 

@@ -11,7 +11,7 @@ import numpy as np
 from tests.bench.data import Npy, random_floats, remove, spread
 from tests.bench.figures import GIB, Figure, about, comparison, error_figure, guarded, say
 from tests.bench.jobs.outputs import binary_job, sample
-from tests.bench.jobs.trial import Case, can_use, trial
+from tests.bench.jobs.trial import BARE_LOOP, Case, can_use, trial
 from tests.bench.peers import add as peers
 from tests.bench.rig import Rig, Run, ceiling_of
 from tests.e2e.harness import Json
@@ -55,6 +55,8 @@ def add(rig: Rig) -> Iterator[Figure]:
             against = comparison("the write ceiling", case.rate(run), ceiling, "GB/s", 0.9)
             yield from about(title, against)
         else:
+            bare = ceiling_of(rig.probed("merge"))
+            yield from about(title, comparison(BARE_LOOP, case.rate(run), bare, "GB/s"))
             yield from against_peers(rig, case, run, Npy.at(a), Npy.at(b))
 
 

@@ -10,10 +10,10 @@ import scipy.ndimage
 from tests.bench.data import Box, Npy, random_bits, remove
 from tests.bench.figures import GIB, Figure, about, comparison, error_figure, guarded, say
 from tests.bench.jobs.outputs import described, sample
-from tests.bench.jobs.trial import Case, can_use, trial
+from tests.bench.jobs.trial import BARE_LOOP, Case, can_use, trial
 from tests.bench.peers import filters as peers
 from tests.bench.peers.filters import Filter, with_halo
-from tests.bench.rig import Rig, Run
+from tests.bench.rig import Rig, Run, ceiling_of
 from tests.e2e.harness import Json
 
 VOXELS = 1 << 34
@@ -78,6 +78,9 @@ def filtered(rig: Rig, kind: Filter, over_cupy: float) -> Iterator[Figure]:
     tolerance = 0.55 if kind.is_linear else 0
     error = error_against_scipy(kind, source, result)
     yield from about(title, error_figure("largest error against SciPy", error, tolerance))
+    if kind.is_linear:
+        bare = ceiling_of(rig.probed("relay"))
+        yield from about(title, comparison(BARE_LOOP, case.rate(run), bare, case.unit))
 
     def against(
         name: str, peer: Callable[[Filter, Npy, Path], float], usable: bool, at_least: float

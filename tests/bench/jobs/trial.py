@@ -14,6 +14,7 @@ from tests.e2e.harness import Json, headrace
 
 WARM_UP = 0.001  # of the full size
 
+BARE_LOOP = "a loop that only moves the bytes"
 RATE = "rate"
 OVERLAP = "overlap"
 TIME_GROWTH = "time per byte, over that at a tenth"

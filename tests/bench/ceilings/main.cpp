@@ -2,79 +2,23 @@
 //   headrace-ceilings read DIR GIB    a cached file to the device
 //   headrace-ceilings pin DIR GIB     the same, with some threads pinning its pages instead
 //   headrace-ceilings write DIR GIB   memory to one new file
-#include <cuda_runtime.h>
-#include <fcntl.h>
-#include <fmt/core.h>
+//   headrace-ceilings relay DIR GIB   a cached file through the device, to new files of 2 MiB
+//   headrace-ceilings merge DIR GIB   the same, reading two bytes for each that it writes
 #include <sched.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
-#include <algorithm>
 #include <array>
-#include <atomic>
-#include <chrono>
 #include <cstdio>
-#include <cstring>
-#include <functional>
-#include <future>
 #include <map>
-#include <memory>
-#include <random>
 #include <set>
-#include <span>
-#include <stdexcept>
-#include <string>
-#include <system_error>
 #include <tuple>
-#include <vector>
 
+#include "tests/bench/ceilings/mapped_file.hpp"
+#include "tests/bench/ceilings/relay.hpp"
+
+namespace ceilings {
 namespace {
 
-constexpr std::size_t kSlot = std::size_t{4} << 20;  // one copy
-constexpr std::size_t kWindow = 16 * kSlot;          // what a thread takes at a time
 constexpr int kTries = 2;
-
-using Copy = void (*)(char*, const char*);
-template <class T>
-using Owned = std::shared_ptr<T>;
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-void check(bool succeeded, const std::string& what) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
-}
-
-/// Calls a CUDA function that makes a resource, and owns the result.
-template <class T, class... Arguments>
-Owned<T> own(cudaError_t (*make)(T**, Arguments...), cudaError_t (*release)(T*),
-             std::type_identity_t<Arguments>... arguments) {
-  T* made = nullptr;
-  check(make(&made, arguments...));
-  return {made, release};
-}
-
-void copy_plainly(char* to, const char* from) { std::memcpy(to, from, kSlot); }
-
-/// Spares memory the read of each line that is about to be overwritten.
-void copy_past_the_cache(char* to, const char* from) {
-#ifdef __SSE2__
-  constexpr std::size_t kLookAhead = 256;
-  auto* target = reinterpret_cast<__m128i*>(to);
-  const auto* source = reinterpret_cast<const __m128i*>(from);
-  for (std::size_t line = 0; line < kSlot / sizeof(__m128i); line += 4) {
-    __builtin_prefetch(source + line + kLookAhead, 0, 2);
-    for (auto i = line; i < line + 4; ++i) _mm_stream_si128(target + i, _mm_load_si128(source + i));
-  }
-  _mm_sfence();
-#else
-  copy_plainly(to, from);
-#endif
-}
 
 /// One thread's way to the device: a stream, and three pinned slots that take turns.
 class Lane {
@@ -82,7 +26,7 @@ class Lane {
   void send(const char* from, Copy copy) {
     const Slot& slot = slots_.at(sent_++ % slots_.size());
     check(cudaEventSynchronize(slot.emptied.get()));
-    copy(static_cast<char*>(slot.host.get()), from);
+    copy(static_cast<char*>(slot.host.get()), from, kSlot);
     check(cudaMemcpyAsync(device_.get(), slot.host.get(), kSlot, cudaMemcpyDefault, stream_.get()));
     check(cudaEventRecord(slot.emptied.get(), stream_.get()));
   }
@@ -112,72 +56,10 @@ class Lane {
   std::size_t sent_ = 0;
 };
 
-/// A file with no name, so that it is gone however the program ends.
-class MappedFile {
- public:
-  MappedFile(const std::string& folder, std::size_t size, bool reserve) : size_(size) {
-    const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR, S_IRUSR | S_IWUSR);
-    check(descriptor >= 0, folder);
-    const Owned<void> closer(nullptr, [descriptor](void*) { ::close(descriptor); });
-    check((reserve ? ::fallocate(descriptor, 0, 0, size) : ::ftruncate(descriptor, size)) == 0,
-          folder);
-    void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    check(start != MAP_FAILED, "mmap");
-    bytes_ = {static_cast<char*>(start), [size](char* bytes) { ::munmap(bytes, size); }};
-    ::madvise(start, size, MADV_HUGEPAGE);
-  }
-
-  /// As an input is mapped. Unmapping its pages then does not mark them as recently used.
-  void make_read_only() const {
-    check(::mprotect(bytes_.get(), size_, PROT_READ) == 0, "mprotect");
-    ::madvise(bytes_.get(), size_, MADV_SEQUENTIAL);
-  }
-
-  /// Shares the windows among threads. Each is unmapped after use, so every visit starts cold.
-  void visit(unsigned threads, const std::function<void(unsigned, char*)>& use) const {
-    std::atomic<std::size_t> next = 0;
-    const auto work = [&](unsigned thread) {
-      for (std::size_t at = 0; (at = next.fetch_add(kWindow)) < size_;) {
-        use(thread, bytes_.get() + at);
-        ::madvise(bytes_.get() + at, kWindow, MADV_DONTNEED);
-      }
-    };
-    std::vector<std::future<void>> workers(threads);
-    for (unsigned i = 0; i < threads; ++i) workers[i] = std::async(std::launch::async, work, i);
-    for (auto& worker : workers) worker.get();
-  }
-
-  void fill(unsigned threads, std::span<const char> slot) const {
-    visit(threads, [&](unsigned, char* window) {
-      for (char* to = window; to < window + kWindow; to += kSlot) {
-        ::madvise(to, kSlot, MADV_POPULATE_WRITE);
-        copy_plainly(to, slot.data());
-      }
-    });
-  }
-
- private:
-  std::size_t size_;
-  Owned<char> bytes_;
-};
-
 unsigned allowed_cores() {
   cpu_set_t allowed;
   check(::sched_getaffinity(0, sizeof(allowed), &allowed) == 0, "sched_getaffinity");
   return CPU_COUNT(&allowed);
-}
-
-std::vector<char> noise() {
-  std::vector<char> bytes(kSlot);
-  std::ranges::generate(bytes, std::minstd_rand());
-  return bytes;
-}
-
-void report(const std::string& way, std::size_t bytes, const std::function<void()>& action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  fmt::print("{}: {:.2f}\n", way, static_cast<double>(bytes) / took.count() / 1e9);
 }
 
 void measure_read(const std::string& folder, std::size_t size, unsigned cores) {
@@ -240,17 +122,25 @@ void measure_write(const std::string& folder, std::size_t size, unsigned cores) 
   }
 }
 
+void run(const std::vector<std::string>& words) {
+  const std::map<std::string, std::function<decltype(measure_read)>> modes{
+      {"read", measure_read},
+      {"pin", measure_pinning},
+      {"write", measure_write},
+      {"relay", std::bind_front(measure_relay, 1)},
+      {"merge", std::bind_front(measure_relay, 2)}};
+  if (words.size() != 3 || !modes.contains(words[0])) {
+    throw std::invalid_argument("usage: headrace-ceilings read|pin|write|relay|merge DIR GIB");
+  }
+  const auto& measure = modes.at(words[0]);
+  measure(words[1], std::stoul(words[2]) << 30, allowed_cores());
+}
+
 }  // namespace
+}  // namespace ceilings
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string> words(argv + 1, argv + argc);
-  const std::map<std::string, decltype(&measure_read)> modes{
-      {"read", measure_read}, {"pin", measure_pinning}, {"write", measure_write}};
-  if (words.size() != 3 || !modes.contains(words[0])) {
-    throw std::invalid_argument("usage: headrace-ceilings read|pin|write DIR GIB");
-  }
-  const auto measure = modes.at(words[0]);
-  measure(words[1], std::stoul(words[2]) << 30, allowed_cores());
+  ceilings::run({argv + 1, argv + argc});
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "headrace-ceilings: %s\n", error.what());
