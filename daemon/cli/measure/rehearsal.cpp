@@ -11,7 +11,7 @@ using proto::Failure;
 using proto::Json;
 using proto::kind::kInvalid;
 
-constexpr int kRunsInASearch = 120;
+constexpr int kRunsInASearch = 160;  // a full one has 120, and also compiles
 constexpr auto kTimeToCompile = 20s;
 
 Json with_options(Json job, const Json& options) {
