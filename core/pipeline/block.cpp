@@ -26,6 +26,10 @@ void Piece::upload(Stream& stream, const std::byte* buffer) const {
   cross(stream, on_device, buffer, {shape, device_strides, strides, element_bytes});
 }
 
+void Piece::download(Stream& stream, std::byte* buffer) const {
+  cross(stream, buffer, on_device, {shape, strides, device_strides, element_bytes});
+}
+
 Block::Block(Setting setting)
     : transfer_(setting.transfer),
       region_(transfer_->region),
@@ -61,8 +65,7 @@ Arrival Block::read(const Piece& piece, std::byte* buffer) {
 }
 
 void Block::download(const Piece& piece, Stream& stream, std::byte* buffer) const {
-  cross(stream, buffer, piece.on_device,
-        {piece.shape, piece.strides, piece.device_strides, piece.element_bytes});
+  piece.download(stream, buffer);
 }
 
 void Block::write(const Piece& piece, const std::byte* buffer) {

@@ -23,6 +23,7 @@ struct Piece {
 
   [[nodiscard]] Index bytes() const { return volume(shape) * element_bytes; }
   void upload(Stream& stream, const std::byte* buffer) const;
+  void download(Stream& stream, std::byte* buffer) const;
 };
 
 /// Where a read has left its piece.

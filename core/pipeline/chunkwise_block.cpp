@@ -29,7 +29,7 @@ void ChunkwiseBlock::for_each_chunk(const Piece& whole, const auto& visit) const
 
 void ChunkwiseBlock::download(const Piece& piece, Stream& stream, std::byte* buffer) const {
   for_each_chunk(piece, [&](const Box& /*chunk*/, const Piece& part) {
-    Block::download(part, stream, buffer + part.in_block);
+    part.download(stream, buffer + part.in_block);
   });
 }
 

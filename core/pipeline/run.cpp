@@ -205,8 +205,8 @@ Completion Run::track(Stage stage, Index bytes, std::function<void()> then) {
   Operation operation{
       stage, bytes, expected, meter_.issue(time), resources_->meter.issue(time), std::move(then)};
   // It holds its own copy of dispatch_: the run may be gone before that returns.
-  return [this, dispatch = dispatch_, operation = std::move(operation)](Outcome outcome) {
-    dispatch([this, operation, outcome = std::move(outcome)]() mutable {
+  return [this, dispatch = dispatch_, operation = std::move(operation)](Outcome outcome) mutable {
+    dispatch([this, operation = std::move(operation), outcome = std::move(outcome)]() mutable {
       complete(operation, std::move(outcome));
     });
   };

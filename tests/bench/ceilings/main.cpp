@@ -81,9 +81,7 @@ void measure_read(const std::string& folder, std::size_t size, unsigned cores) {
 /// Pinning threads wait much of the time, so they are also tried on top of one for each core.
 void measure_pinning(const std::string& folder, std::size_t size, unsigned cores) {
   constexpr std::size_t kFaultAround = 64 << 10;
-  const MappedFile file(folder, size, true);
-  file.fill(cores, noise());
-  file.make_read_only();
+  const MappedFile file = MappedFile::input(folder, size, cores);
   std::vector<Lane> lanes(2 * std::size_t{cores});
   for (const unsigned pinning : {0U, 1U, (cores + 1) / 2, cores}) {
     for (const unsigned copying : std::set{0U, cores - pinning, cores}) {

@@ -27,10 +27,13 @@ class MappedFile {
     ::madvise(start, size, MADV_HUGEPAGE);
   }
 
-  /// As an input is mapped. Unmapping its pages then does not mark them as recently used.
-  void make_read_only() const {
-    check(::mprotect(bytes_.get(), size_, PROT_READ) == 0, "mprotect");
-    ::madvise(bytes_.get(), size_, MADV_SEQUENTIAL);
+  /// Noise, mapped as an input is. Unmapping its pages then does not mark them as recently used.
+  static MappedFile input(const std::string& folder, std::size_t size, unsigned threads) {
+    MappedFile file(folder, size, true);
+    file.fill(threads, noise());
+    check(::mprotect(file.bytes_.get(), size, PROT_READ) == 0, "mprotect");
+    ::madvise(file.bytes_.get(), size, MADV_SEQUENTIAL);
+    return file;
   }
 
   /// Shares the windows among threads. Each is unmapped after use, so every visit starts cold.

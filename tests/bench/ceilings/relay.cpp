@@ -96,9 +96,7 @@ class Scratch {
 
 void measure_relay(std::size_t inputs, const std::string& folder, std::size_t size,
                    unsigned cores) {
-  const MappedFile file(folder, size, true);
-  file.fill(cores, noise());
-  file.make_read_only();
+  const MappedFile file = MappedFile::input(folder, size, cores);
   std::vector<Relay> relays(cores);
   for (const std::size_t piece : {kChunk, kChunk / 2, kChunk / 4, kChunk / 8}) {
     for (const Copy copy : {copy_past_the_cache, copy_plainly}) {
