@@ -60,9 +60,8 @@ CheckedJob::CheckedJob(Job given, std::vector<Input> opened, const Conditions& c
   };
   for (std::size_t number = 0; number < summary.passes.size(); ++number) {
     const Sweep& sweep = planned.plan.passes[number].sweep;
-    summary.passes[number].operations = sweep.estimate.kernel_seconds *
-                                        static_cast<double>(sweep.steps()) *
-                                        conditions.limits.operations_per_second;
+    summary.passes[number].operations =
+        sweep.estimate.computing_seconds * conditions.limits.operations_per_second;
     summary.passes[number].divisible = sweep.segments > 1 && !summary.uses_pipes &&
                                        std::ranges::all_of(sweep.storage(), may_be_shared);
   }

@@ -15,7 +15,7 @@ constexpr double kCodingThreads = 16;
 constexpr double kLeastPerRun = 64;  // what the gap before a run in a file costs, in bytes
 constexpr double kMostPerRun = 4096;
 constexpr double kScratchRate = 1e9;        // a temporary also takes room, and may reach a disk
-constexpr double kScratchSeconds = 0.02;    // for its file, and the pass that it brings
+constexpr double kScratchSeconds = 0.004;   // for its file, and the pass that it brings
 constexpr double kScratchOperations = 500;  // worth doing again, to save a byte of it
 constexpr double kOperationsPerByte = 16;   // that a device could do while moving one in its memory
 constexpr double kHiddenWeight = 0.3;  // of work that overlaps, but still takes from other jobs
@@ -124,7 +124,7 @@ class Assessor {
     }
     for (Task& task : sweep_->tasks) add_task(task);
 
-    estimate_.kernel_seconds = computing_ / real(steps_);
+    estimate_.computing_seconds = computing_;
     // All of a kept tile is read in the first of its rounds.
     const double round = std::max({reading_ - keeping_, computing_, writing_}) / rounds_;
     const double first_round = std::max(round, keeping_ + ((reading_ - keeping_) / rounds_));
@@ -233,10 +233,14 @@ class Assessor {
       const Tile& operand = sweep_->tiles[use.tile];
       moved += real(most_elements(operand.region, tiling_->tile)) * real(size_of(operand.dtype));
     }
-    moved = bytes + (moved * real(traffic.boxes) * real(folded.boxes));
-    computing_ +=
+    const double launches = real(traffic.boxes) * real(folded.boxes);
+    moved = bytes + (moved * launches);
+    const double computing =
         ((traffic.elements * folded.elements * task.operations) + (moved * kOperationsPerByte)) /
         limits_->operations_per_second;
+    computing_ += computing;
+    // A task is skipped while its boxes stay the same, so more steps need not make it shorter.
+    estimate_.kernel_seconds += computing / launches;
     for (const Stored& destination : tile.destinations) {
       const auto [seconds, seeks, padding] =
           access_of(tile, destination.layout, *tiling_, bytes, kWriteRate);

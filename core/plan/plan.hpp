@@ -99,7 +99,8 @@ struct Estimate {
   double written_bytes = 0;
   double seeks = 0;  // to runs far from the last, unless it folds across steps
   double seconds = 0;
-  double kernel_seconds = 0;  // of one step
+  double computing_seconds = 0;  // of all steps
+  double kernel_seconds = 0;     // of a step in which every task runs
 };
 
 /// A loop that segments divide.

@@ -24,6 +24,14 @@ TEST(Overlap, AMiddlingJobHasTilesThatKeepAllThreadsAtWork) {
   EXPECT_GE(job.first().steps(), 8);
 }
 
+TEST(Overlap, AMiddlingSearchBeginsBeforeAllItsRowsAreRead) {
+  for (const Index rows : {1'600'000, 3'200'000, 6'400'000}) {
+    const Planned job({"knn(x, y, 10)[0]", "knn(x, y, 10)[1]"}, {{rows, 128}, {10'000, 128}},
+                      kLargeDevice, DType::uint8);
+    EXPECT_LE(job.first().estimate.largest_tile_bytes, rows * 128 / 4) << rows;
+  }
+}
+
 TEST(Overlap, MoreTilesAreNotBoughtWithWideHalos) {
   const Planned job({"gaussian_filter(x, 8)"}, {{512, 2048, 2048}}, kLargeDevice, DType::uint16);
   EXPECT_GE(job.first().steps(), 6);
