@@ -48,13 +48,16 @@ def solution_error(a: Path, b: Path, x: Path) -> float:
     return float(errors.max())
 
 
-def statistics_rate(rig: Rig, title: str) -> float:
-    """In GB/s, over the real parts of the matrices, for which their whole file is read."""
+def against_statistics(rig: Rig, case: Case) -> Figure:
+    """Those of the matrices' real parts, for which their whole file is read."""
     warm_up, job = (statistics_job(systems(rig, share)[0], "x.real") for share in (WARM_UP, 1))
+    jobs = {f"{case.title}, in turns": case.job(1), f"{case.title}, as statistics": job}
     with rig.serve() as server:
+        server.warm(case.job(WARM_UP))
         server.warm(warm_up)
-        run = server.time(f"{title}, as statistics", job)
-    return float(run.report["stages"]["read"]["bytes"]) / run.seconds / 1e9
+        runs = server.time_in_turns(jobs, rig.repeats)
+    ours, theirs = (run.report["stages"]["read"]["bytes"] / run.seconds / 1e9 for run in runs)
+    return comparison("statistics", ours, theirs, case.unit, at_least=0.9)
 
 
 def solve(rig: Rig) -> Iterator[Figure]:
@@ -68,7 +71,6 @@ def solve(rig: Rig) -> Iterator[Figure]:
         (a.nbytes + b.nbytes) / 1e9,
         "GB/s",
     )
-    run = yield from trial(rig, case)
+    yield from trial(rig, case)
     yield from about(title, error_figure("relative error", solution_error(a.path, b.path, x), 2e-5))
-    rate = statistics_rate(rig, title)
-    yield from about(title, comparison("statistics", case.rate(run), rate, case.unit, 0.9))
+    yield from about(title, against_statistics(rig, case))

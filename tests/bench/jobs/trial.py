@@ -73,6 +73,17 @@ def trial(rig: Rig, case: Case, checks_budgets: bool = False) -> Generator[Figur
     return run
 
 
+def gain_from(rig: Rig, case: Case, options: Json) -> float:
+    """For the whole job, which need not gain what a sample does."""
+    default = case.job(1)
+    tuned = default | {"options": default.get("options", {}) | options}
+    with rig.serve(case.device_memory) as server:
+        server.warm(case.job(WARM_UP))
+        jobs = {f"{case.title}, tuned": tuned, f"{case.title}, in turns": default}
+        with_options, without = server.time_in_turns(jobs, rig.repeats)
+    return without.seconds / with_options.seconds
+
+
 def against_tuning(rig: Rig, case: Case) -> Iterator[Figure]:
     """Call it while no daemon holds the device."""
     slowing = None
@@ -89,6 +100,8 @@ def against_tuning(rig: Rig, case: Case) -> Iterator[Figure]:
         ]
         trials = table(("knob", "options", "seconds", "error"), rows)
         say(f"tune, on {found['sample_bytes']:,} bytes: best {found['best']}\n{trials}\n")
-        if found["best"] or not found["warnings"]:  # a search cut short shows only a miss
-            slowing = found["default_seconds"] / found["best_seconds"]
+        if found["best"]:
+            slowing = gain_from(rig, case, found["best"])
+        elif not found["warnings"]:  # a search cut short shows only a miss
+            slowing = 1.0
     yield Figure(UNTUNED, slowing, at_most=1.1, job=case.title)
