@@ -35,13 +35,14 @@ Json block_size(const Json& value) {
 }  // namespace
 
 rules::Keys tuning_keys() {
-  return {{"chunk", rules::size(1)},
-          {"buffers", rules::integer(1, kMostBuffers)},
-          {"streams", rules::integer(1, kMostStreams)},
-          {"io_threads", rules::integer(1, kMostThreads)},
-          {"transfer", rules::one_of({"auto", "staged", "registered", "mapped", "cufile"})},
-          {"block_size", block_size},
-          {"precision", rules::one_of({"exact", "split", "tf32"})}};
+  return {
+      {"chunk", rules::size(1)},
+      {"buffers", rules::integer(1, kMostBuffers)},
+      {"streams", rules::integer(1, kMostStreams)},
+      {"io_threads", rules::integer(1, kMostThreads)},
+      {"transfer", rules::one_of({"auto", "staged", "registered", "mixed", "mapped", "cufile"})},
+      {"block_size", block_size},
+      {"precision", rules::one_of({"exact", "split", "tf32"})}};
 }
 
 rules::Keys engine_keys(const std::filesystem::path& folder) {

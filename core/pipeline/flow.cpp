@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace headrace {
+namespace {
+
+Flow::BlockHandle pop_front(std::deque<Flow::BlockHandle>& blocks) {
+  const auto first = blocks.front();
+  blocks.pop_front();
+  return first;
+}
+
+}  // namespace
 
 void Flow::push(Transfer transfer, Array& array) {
   constexpr Index kWorthAThread = 512 * kKiB;
@@ -15,8 +24,8 @@ void Flow::push(Transfer transfer, Array& array) {
   Cells blocks(transfer.box, layout.chunks, transfer.order,
                passage.block_bytes / layout.chunk_bytes());
   entries_.push_back({std::move(transfer), &array, passage, std::move(blocks), bytes});
-  fills_crates_ahead_ |= queue_ == kLoads &&
-                         (layout.chunk_bytes() > staging_.buffer_bytes || passage.window_bytes > 0);
+  fills_crates_ahead_ |= queue_ == kLoads && layout.chunk_bytes() > staging_.buffer_bytes;
+  pins_ahead_ |= passage.window_bytes > 0;
 }
 
 const Turn* Flow::next_turn() const {
@@ -25,24 +34,27 @@ const Turn* Flow::next_turn() const {
   return waiting < std::ssize(entries_) ? &entries_[waiting].transfer.turn : nullptr;
 }
 
-bool Flow::open_block() {
+bool Flow::open_block(bool wants_window) {
   if (opening_ - completed_ == std::ssize(entries_)) return false;
   Entry& entry = entries_[opening_ - completed_];
-  const Index window = entry.passage.window_bytes;
-  const Index needed =
-      window > 0 ? window : coding_bytes(entry.array->layout(), staging_.buffer_bytes);
-  Lease memory = needed > 0 ? (window > 0 ? route_->windows() : coding_).lease(needed) : nullptr;
+  TransferChoice path = entry.passage.path;
+  if (path == TransferChoice::mixed) {
+    path = wants_window ? TransferChoice::registered : TransferChoice::staged;
+  }
+  const bool is_window = path == TransferChoice::registered;
+  const Index needed = is_window ? entry.passage.window_bytes
+                                 : coding_bytes(entry.array->layout(), staging_.buffer_bytes);
+  Lease memory = needed > 0 ? (is_window ? route_->windows() : coding_).lease(needed) : nullptr;
   if (needed > 0 && !memory) return false;
 
-  auto block = route_->make_block(entry.passage.path,
-                                  {&entry.transfer, entry.array, entry.blocks[entry.opened],
-                                   std::move(memory), staging_.buffer_bytes});
-  const auto opened = blocks_.insert(blocks_.end(), {std::move(block), opening_});
+  auto block = route_->make_block(path, {&entry.transfer, entry.array, entry.blocks[entry.opened],
+                                         std::move(memory), staging_.buffer_bytes});
+  const auto opened = blocks_.insert(blocks_.end(), {std::move(block), opening_, is_window});
   if (++entry.opened == entry.blocks.count()) ++opening_;
   untaken_.push_back(opened);
   if (queue_ == kLoads && opened->block->has_crate()) {
     opened->is_ready = false;
-    crates_.push_back(opened);
+    (is_window ? windows_ : crates_).push_back(opened);
   }
   return true;
 }
@@ -61,7 +73,7 @@ std::optional<Flow::Handle> Flow::take() {
 
 void Flow::crossed(const Parcel& parcel) {
   // Letting its pages go comes first, since it makes room for the next.
-  if (parcel.arrival.path == kRegistered) crates_.push_front(parcel.block);
+  if (parcel.arrival.path == kRegistered) windows_.push_front(parcel.block);
   entries_[parcel.turn->number - completed_].uncrossed_bytes -= parcel.piece.bytes();
   while (!entries_.empty() && entries_.front().uncrossed_bytes == 0) {
     entries_.pop_front();
@@ -79,18 +91,35 @@ void Flow::handled(const Parcel& parcel) {
   }
 }
 
+bool Flow::may_look_on() const { return std::ssize(untaken_) < 4 * depth_ * staging_.threads; }
+
 std::optional<Flow::BlockHandle> Flow::take_crate() {
   while (crates_.empty()) {
-    const bool looks_on =
-        fills_crates_ahead_ && std::ssize(untaken_) < 4 * depth_ * staging_.threads;
-    if (!looks_on || !open_block()) return std::nullopt;
+    if (!fills_crates_ahead_ || !may_look_on() || !open_block()) return std::nullopt;
   }
-  const auto crate = crates_.front();
-  crates_.pop_front();
-  return crate;
+  return pop_front(crates_);
+}
+
+// Pieces are taken in order, so these must last for as long as it takes to pin the next window.
+bool Flow::copiers_have_enough() const {
+  Index pieces = 0;
+  for (const auto open : untaken_) {
+    if (!open->is_window) pieces += open->block->piece_count() - open->taken;
+  }
+  return pieces >= 4 * staging_.threads;
+}
+
+std::optional<Flow::BlockHandle> Flow::take_window() {
+  if (!pins_ahead_ || pinning_ >= route_->most_pinning()) return std::nullopt;
+  while (windows_.empty()) {
+    if (!may_look_on() || !open_block(copiers_have_enough())) return std::nullopt;
+  }
+  ++pinning_;
+  return pop_front(windows_);
 }
 
 void Flow::crate_done(BlockHandle crate) {
+  if (crate->is_window) --pinning_;
   if (crate->is_ready) {
     blocks_.erase(crate);
   } else {

@@ -17,7 +17,8 @@ class Flow {
   struct OpenBlock {
     std::unique_ptr<Block> block;
     Index transfer = 0;
-    bool is_ready = true;  // to give pieces, which a load's crate is not until it is filled
+    bool is_window = false;  // whose crate is pinned pages
+    bool is_ready = true;    // to give pieces, which a load's crate is not until it is filled
     Index taken = 0;
     Index handled = 0;  // pieces that have been read, or written
   };
@@ -58,6 +59,8 @@ class Flow {
 
   /// A crate that waits to be filled, or emptied.
   std::optional<BlockHandle> take_crate();
+  /// Likewise a window to pin, or to let go, if another thread may do so.
+  std::optional<BlockHandle> take_window();
   void crate_done(BlockHandle crate);
 
   /// How many transfers, from the first on, are wholly across.
@@ -83,7 +86,10 @@ class Flow {
     Index opened = 0;
   };
 
-  bool open_block();
+  /// A block that may go either way becomes a window only for `take_window`.
+  bool open_block(bool wants_window = false);
+  [[nodiscard]] bool may_look_on() const;
+  [[nodiscard]] bool copiers_have_enough() const;
 
   Queue queue_;
   Arena* buffers_;
@@ -92,12 +98,15 @@ class Flow {
   Index depth_;
   Arena coding_;
   bool fills_crates_ahead_ = false;
+  bool pins_ahead_ = false;
+  Index pinning_ = 0;          // threads
   std::deque<Entry> entries_;  // from number `completed_` on
   Index completed_ = 0;
   Index opening_ = 0;
   std::list<OpenBlock> blocks_;
   std::deque<BlockHandle> untaken_;  // those with pieces left to take
   std::deque<BlockHandle> crates_;
+  std::deque<BlockHandle> windows_;
   std::list<Parcel> parcels_;
 };
 

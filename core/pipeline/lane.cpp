@@ -32,18 +32,25 @@ void submit(ThreadPool& pool, std::string_view name, std::function<void()> work,
   });
 }
 
-void Lane::submit(std::string_view name, const std::function<void(Stream&)>& enqueue,
-                  Completion done) {
-  auto submission = std::make_shared<Submission>();
-  submission->time = now();
-  attempt(submission->failure, [&] {
+void Lane::submit(std::string_view name, std::function<void(Stream&)> enqueue, Completion done) {
+  issuer_->post([this, name, enqueue = std::move(enqueue), done = std::move(done)]() mutable {
+    auto submission = std::make_shared<Submission>(issue(name, enqueue));
+    waiter_.post([this, submission = std::move(submission), done = std::move(done)] {
+      done(await(*submission));
+    });
+  });
+}
+
+Lane::Submission Lane::issue(std::string_view name, const std::function<void(Stream&)>& enqueue) {
+  Submission submission{.time = now()};
+  attempt(submission.failure, [&] {
     const ProfiledRange range(name);
-    submission->start = stream_->record();
+    submission.start = stream_->record();
     enqueue(*stream_);
   });
   // Even after a failure, whatever was queued must end before its memory is lent again.
-  attempt(submission->failure, [&] { submission->end = stream_->record(); });
-  waiter_.post([this, submission, done = std::move(done)] { done(await(*submission)); });
+  attempt(submission.failure, [&] { submission.end = stream_->record(); });
+  return submission;
 }
 
 Outcome Lane::await(Submission& submission) {

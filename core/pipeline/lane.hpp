@@ -26,11 +26,15 @@ void submit(ThreadPool& pool, std::string_view name, std::function<void()> work,
 /// called once the context has failed.
 class Lane {
  public:
-  explicit Lane(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
+  /// All lanes of a device share one thread as their `issuer`, since kernels share the libraries'
+  /// handles. It must end before they do.
+  Lane(std::unique_ptr<Stream> stream, ThreadPool& issuer)
+      : stream_(std::move(stream)), issuer_(&issuer) {}
 
-  /// Calls `enqueue` now, and `done` from the lane's thread once the device has finished, whether
-  /// or not it failed. The caller locks.
-  void submit(std::string_view name, const std::function<void(Stream&)>& enqueue, Completion done);
+  /// Returns at once, though the driver may be held for milliseconds by a thread that pins pages.
+  /// The issuer calls `enqueue`, and the lane's thread calls `done` once the device has finished,
+  /// whether or not it failed.
+  void submit(std::string_view name, std::function<void(Stream&)> enqueue, Completion done);
 
  private:
   struct Submission {
@@ -40,9 +44,11 @@ class Lane {
     std::exception_ptr failure;
   };
 
+  Submission issue(std::string_view name, const std::function<void(Stream&)>& enqueue);
   Outcome await(Submission& submission);
 
   std::unique_ptr<Stream> stream_;
+  ThreadPool* issuer_;
   std::unique_ptr<Event> last_end_;
   double last_end_time_ = 0;
   ThreadPool waiter_{"lane", 1};

@@ -29,10 +29,10 @@ Resources::Resources(Device& device, Index device_bytes, const Staging& sizes, i
       writers("write", static_cast<int>(staging.threads + staging.spare_threads()),
               kWritersNiceness) {
   const int count = std::min(streams + 2, device.traits().max_streams);
-  for (int i = 0; i < count; ++i) lanes.emplace_back(device.make_stream(Urgency::ordinary));
+  for (int i = 0; i < count; ++i) lanes.emplace_back(device.make_stream(Urgency::ordinary), issuer);
   for (const Urgency urgency : {Urgency::highest, Urgency::raised}) {
     if (!staging.shared || count + std::ssize(urgent_lanes) == device.traits().max_streams) break;
-    urgent_lanes.emplace(urgency, device.make_stream(urgency));
+    urgent_lanes.try_emplace(urgency, device.make_stream(urgency), issuer);
   }
 }
 

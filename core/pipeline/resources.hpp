@@ -49,6 +49,7 @@ struct Resources {
   // Last, so that their threads end before the memory goes.
   std::deque<Lane> lanes;
   std::map<Urgency, Lane> urgent_lanes;
+  ThreadPool issuer{"issue", 1};
   ThreadPool readers;
   ThreadPool writers;
 };

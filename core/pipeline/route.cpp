@@ -58,6 +58,7 @@ Index pinned_bytes_for(const Sweep& sweep, const Transport& transport, const Sta
     case TransferChoice::mapped:
       return can_be_mapped(sweep) ? sweep.estimate.device_bytes + page_margins() : 0;
     case TransferChoice::registered:
+    case TransferChoice::mixed:
       return window_room(staging);
     case TransferChoice::automatic:
       return Trial::is_worthwhile(sweep.estimate.read_bytes, threads_of(transport, staging))
@@ -116,8 +117,9 @@ void Route::give_up(const std::string& reason) {
   trial_.reset();
 }
 
-bool Route::wants_windows() const {
-  return choice_ == TransferChoice::registered || (trial_ && trial_->wants_registered());
+// The driver pins under a lock that every copy needs too, and one thread holds it half of the time.
+Index Route::most_pinning() const {
+  return choice_ == TransferChoice::registered ? staging_.threads : 1;
 }
 
 Route::Passage Route::choose(const Transfer& transfer, const Array& array, Index block_bytes) {
@@ -133,16 +135,19 @@ Route::Passage Route::choose(const Transfer& transfer, const Array& array, Index
     if (!file) file = resources_->link->open(plain->descriptor());
     return {choice_, run};
   }
-  if (!wants_windows()) return staged;
+  const TransferChoice path = trial_ && trial_->wants_mixed() ? TransferChoice::mixed : choice_;
+  if (path != TransferChoice::registered && path != TransferChoice::mixed) return staged;
   const Index room = window_room(staging_);
-  const Index most = std::max((room / kWindowsInRoom) - page_margins(), page_margins());
+  const Index most =
+      std::clamp((room / kWindowsInRoom) - page_margins(), page_margins(),
+                 path == TransferChoice::mixed ? kLargestWindow / 2 : kLargestWindow);
   const Index run = longest_run(transfer, array, most, kShortestPinned);
   if (run == 0) return staged;
   if (!windows_) {
     if (!take_room(std::max(room, 2 * page_margins()))) return staged;
     windows_.emplace(room_);
   }
-  return {TransferChoice::registered, run, run + page_margins()};
+  return {path, run, run + page_margins()};
 }
 
 std::unique_ptr<Block> Route::make_block(TransferChoice path, Block::Setting setting) {

@@ -22,7 +22,7 @@ class Route {
   struct Passage {
     TransferChoice path = TransferChoice::staged;
     Index block_bytes = 0;
-    Index window_bytes = 0;  // that each block needs of `windows`
+    Index window_bytes = 0;  // that a registered block needs of `windows`
   };
 
   /// The run takes this `share` of the sweep. A leg of an endless job has none.
@@ -43,6 +43,8 @@ class Route {
   /// `block_bytes` is what suits the staging buffers.
   Passage choose(const Transfer& transfer, const Array& array, Index block_bytes);
   [[nodiscard]] Arena& windows() { return *windows_; }
+  /// How many threads may pin windows, or let them go, at once.
+  [[nodiscard]] Index most_pinning() const;
   std::unique_ptr<Block> make_block(TransferChoice path, Block::Setting setting);
 
   /// A piece has reached its tile.
@@ -52,7 +54,6 @@ class Route {
   void report(JobUsage& usage) const;
 
  private:
-  [[nodiscard]] bool wants_windows() const;
   bool take_room(Index bytes);
   void give_up(const std::string& reason);
 

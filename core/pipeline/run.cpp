@@ -33,7 +33,8 @@ Run::Run(const BoundSweep& bound, Journey& journey, Account& account, Admission 
       share_(resources.shares, account.priority, is_small(*bound.sweep)) {
   for (Lane*& lane : own_lanes_) lane = &resources.next_compute();
   expected_seconds_.fill(kStepSeconds);
-  expected_seconds_[kCompute] += bound.sweep->estimate.kernel_seconds;
+  expected_seconds_[kCompute] +=
+      bound.sweep->estimate.computing_seconds / static_cast<double>(bound.sweep->steps());
   journey.schedule.move_to(route.is_mapped() ? route.tiles() : admission_.tiles.get());
   for (Transfer& load : journey.schedule.move_states(kLoads)) loads_.push(std::move(load), *shelf_);
   look_ahead();
@@ -71,8 +72,7 @@ void Run::start(Stage stage, Index bytes, std::function<void()> work, std::funct
          std::move(work), track(stage, bytes, std::move(then)));
 }
 
-bool Run::start_crate(Stage stage, Flow& flow) {
-  const auto crate = flow.take_crate();
+bool Run::start_crate(Stage stage, Flow& flow, std::optional<Flow::BlockHandle> crate) {
   if (!crate) return false;
   const auto open = *crate;
   start(
@@ -83,6 +83,7 @@ bool Run::start_crate(Stage stage, Flow& flow) {
 
 bool Run::start_read() {
   if (!has_thread(kRead)) return false;
+  if (start_crate(kRead, loads_, loads_.take_window())) return true;
   // A piece may be read before its tile has a slot, which evens out the stages. It then holds its
   // buffer for as long as this job's kernels take, so one for each thread is left to other jobs.
   const Index free = free_buffers(resources_->uploads);
@@ -91,7 +92,7 @@ bool Run::start_read() {
   const Turn* turn = loads_.next_turn();
   const bool may_start = turn != nullptr && free > 0 && (may_be_early || is_ready(turn));
   const auto taken = may_start ? loads_.take() : std::nullopt;
-  if (!taken) return start_crate(kRead, loads_);
+  if (!taken) return start_crate(kRead, loads_, loads_.take_crate());
   const auto parcel = *taken;
   start(
       kRead, parcel->piece.bytes(),
@@ -111,11 +112,11 @@ bool Run::start_h2d() {
   if (filled == loads_.halfway.end()) return false;
   const auto parcel = *filled;
   loads_.halfway.erase(filled);
-  const Piece& piece = parcel->piece;
   lane_for(kH2D, resources_->h2d())
       .submit(
-          kStageNames[kH2D], [&](Stream& stream) { piece.upload(stream, parcel->arrival.source); },
-          track(kH2D, piece.bytes(), [this, parcel] { arrive(parcel); }));
+          kStageNames[kH2D],
+          [parcel](Stream& stream) { parcel->piece.upload(stream, parcel->arrival.source); },
+          track(kH2D, parcel->piece.bytes(), [this, parcel] { arrive(parcel); }));
   return true;
 }
 
@@ -136,8 +137,8 @@ bool Run::start_compute() {
   used_lanes_[queue] = &lane;
   lane.submit(
       kStageNames[kCompute],
-      [&](Stream& stream) {
-        for (auto& [task, launch] : compute.launches) {
+      [this, launches = std::move(compute.launches)](Stream& stream) mutable {
+        for (auto& [task, launch] : launches) {
           launch.fault = fault_;
           stream.launch(*bound_->kernels[task], launch);
         }
@@ -162,13 +163,13 @@ bool Run::start_d2h() {
   const auto taken = route_->is_mapped() ? std::nullopt : take_store();
   if (!taken) return false;
   const auto parcel = *taken;
-  const Piece& piece = parcel->piece;
-  const Block& block = *parcel->block->block;
   lane_for(kD2H, resources_->d2h())
       .submit(
           kStageNames[kD2H],
-          [&](Stream& stream) { block.download(piece, stream, parcel->buffer.get()); },
-          track(kD2H, piece.bytes(), [this, parcel] {
+          [parcel](Stream& stream) {
+            parcel->block->block->download(parcel->piece, stream, parcel->buffer.get());
+          },
+          track(kD2H, parcel->piece.bytes(), [this, parcel] {
             stores_.crossed(*parcel);
             stores_.halfway.push_back(parcel);
           }));
@@ -177,7 +178,7 @@ bool Run::start_d2h() {
 
 bool Run::start_write() {
   if (!has_thread(kWrite)) return false;
-  if (start_crate(kWrite, stores_)) return true;
+  if (start_crate(kWrite, stores_, stores_.take_crate())) return true;
   if (const auto in_tile = route_->is_mapped() ? take_store() : std::nullopt) {
     stores_.halfway.push_back(*in_tile);
   }

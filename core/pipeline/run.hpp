@@ -59,7 +59,7 @@ class Run {
   bool start_d2h();
   bool start_write();
   std::optional<Flow::Handle> take_store();
-  bool start_crate(Stage stage, Flow& flow);
+  bool start_crate(Stage stage, Flow& flow, std::optional<Flow::BlockHandle> crate);
   void arrive(Flow::Handle parcel);
 
   /// Runs host work on one of the threads of a stage.

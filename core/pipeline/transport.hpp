@@ -8,9 +8,9 @@
 namespace headrace {
 
 /// The path that a job asks for. Whatever that cannot move is staged.
-enum class TransferChoice : std::uint8_t { automatic, staged, registered, mapped, cufile };
-inline constexpr std::array<std::string_view, 5> kTransferChoiceNames{
-    "auto", "staged", "registered", "mapped", "cufile"};
+enum class TransferChoice : std::uint8_t { automatic, staged, registered, mixed, mapped, cufile };
+inline constexpr std::array<std::string_view, 6> kTransferChoiceNames{
+    "auto", "staged", "registered", "mixed", "mapped", "cufile"};
 
 /// The path that bytes really took.
 enum TransferPath : std::uint8_t { kStaged, kRegistered, kMapped, kCuFileDirect, kCuFileCompat };

@@ -13,12 +13,16 @@ bool Trial::is_worthwhile(double read_bytes, Index threads) {
 void Trial::note(bool were_registered, Index bytes, double time) {
   if (is_over()) return;
   if (warmed_ < kWarmBytes) {  // loads that were chosen in the last turn are still arriving
-    if (were_registered == wants_registered()) warmed_ += bytes;
+    if (were_registered == wants_mixed()) {
+      warmed_ += bytes;
+    } else if (were_registered) {
+      warmed_ = 0;
+    }
     timed_from_ = time;
     return;
   }
   timed_ += bytes;
-  if (timed_ < kTimedBytes) return;
+  if (timed_ < (verdict_ ? kWatchedBytes : kTimedBytes)) return;
   end_turn(static_cast<double>(timed_) / (time - timed_from_));
   warmed_ = timed_ = 0;
 }
@@ -32,17 +36,17 @@ void Trial::end_turn(double rate) {
     if (rate < staged_rate_) verdict_ = Verdict::undecided;
     return;
   }
-  double& best = turn_ == Turn::registered ? registered_rate_ : staged_rate_;
+  double& best = turn_ == Turn::mixed ? mixed_rate_ : staged_rate_;
   best = std::max(best, rate);
   if (turn_ == Turn::staged_before) {
-    turn_ = Turn::registered;
+    turn_ = Turn::mixed;
     if (rate < kSlowestCopying) abandon();
-  } else if (registered_rate_ < kClearWin * staged_rate_) {
-    verdict_ = registered_rate_ < kClearLoss * staged_rate_ ? Verdict::staged : Verdict::undecided;
-  } else if (turn_ == Turn::registered) {
+  } else if (mixed_rate_ < kClearWin * staged_rate_) {
+    verdict_ = mixed_rate_ < kClearLoss * staged_rate_ ? Verdict::staged : Verdict::undecided;
+  } else if (turn_ == Turn::mixed) {
     turn_ = Turn::staged_after;
   } else {
-    verdict_ = Verdict::registered;
+    verdict_ = Verdict::mixed;
   }
 }
 

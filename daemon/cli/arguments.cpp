@@ -121,7 +121,7 @@ class Command {
         .setting("--buffers", "N", "Staging depth; with 1 the stages take turns [3]")
         .setting("--streams", "N", "Compute streams in the pool")
         .setting("--io-threads", "N", "Threads that read, and as many that write [the cores]")
-        .setting("--transfer", "NAME", "auto, staged, registered, mapped or cufile [auto]")
+        .setting("--transfer", "NAME", "auto, staged, registered, mixed, mapped or cufile [auto]")
         .setting("--block-size", "N", "Threads in a block of a map or a reduction [by occupancy]")
         .setting("--precision", "NAME", "exact, split or tf32, for float32 products [exact]")
         .setting("--scratch", "DIR", "Where temporaries go [beside the output]");

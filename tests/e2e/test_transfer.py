@@ -8,7 +8,7 @@ import pytest
 
 from harness import DEVICE, RpcError, eventually, headrace
 
-PATHS = ("registered", "mapped", "cufile")
+PATHS = ("registered", "mixed", "mapped", "cufile")
 SHAPE = (9, 301, 257)
 BYTES = 4 * np.prod(SHAPE)
 
@@ -88,7 +88,7 @@ def test_every_path_gives_the_bits_of_staged(run, path, expression):
 
 
 @pytest.mark.parametrize("buffers", [1, 3])
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", ["registered", "mapped", "cufile"])
 def test_the_report_says_what_each_path_moved(run, path, buffers):
     result, report = run("x.ravel() + odd.ravel()", transfer=path, buffers=buffers)
     assert result == (sample() + sample(4)).tobytes()
@@ -102,12 +102,23 @@ def test_the_report_says_what_each_path_moved(run, path, buffers):
     assert report["transfer"] in expected[path]
 
 
+@pytest.mark.parametrize("buffers", [1, 3])
+def test_mixed_registers_some_of_the_inputs_and_stages_the_rest(run, buffers):
+    options = {"transfer": "mixed", "buffers": buffers, "io_threads": 2, "chunk": "64KiB"}
+    result, report = run("x.ravel() + odd.ravel()", **options)
+    assert result == (sample() + sample(4)).tobytes()
+    assert report["warnings"] == []
+    assert 0 < report["transfer"]["registered"] < 2 * BYTES
+    assert sum(report["transfer"].values()) == 3 * BYTES
+
+
 @pytest.mark.parametrize(
     ("path", "expression"),
     [
         ("registered", "packed + swapped"),
         ("registered", "x[..., ::2] + 1"),
         ("registered", "x[:, :40] + 1"),
+        ("mixed", "packed + swapped"),
         ("cufile", "packed + swapped"),
         ("mapped", "packed + x"),
         ("mapped", "x.sum(axis=0)"),

@@ -47,7 +47,8 @@ std::vector<Knob> knobs_for(const Rehearsal& rehearsal, const Json& settings) {
                           {"buffers", {2, 4, 6}},
                           {"streams", {1, 2}}};  // no sweep uses more
   if (profile.at("model") != "cpu") {
-    knobs.insert(knobs.begin() + 1, {"transfer", {"staged", "registered", "mapped", "cufile"}});
+    knobs.insert(knobs.begin() + 1,
+                 {"transfer", {"staged", "registered", "mixed", "mapped", "cufile"}});
     knobs.push_back({"block_size", {128, 256, 512, 1024}});
   }
   std::erase_if(knobs, [&](const Knob& knob) { return settings.contains(knob.name); });

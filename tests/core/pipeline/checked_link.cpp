@@ -12,6 +12,7 @@ class CheckedLink final : public Link, public DeviceFile {
 
   Memory pin(Bytes pages, Use use) override {
     refuse_in_time();
+    state_->while_pinning();
     state_->pinned_bytes += std::ssize(pages);
     return {pages.data(), [this, pages, use](std::byte* /*data*/) {
               // Loans of one array overlap here, unlike a file's, so only tiles can be checked.

@@ -10,6 +10,7 @@ namespace {
 
 constexpr Staging kRoomy{.threads = 3, .buffers = 9, .buffer_bytes = 192, .coding_bytes = kMiB};
 constexpr Index kTile = 2 * kKiB;
+constexpr Index kArrayBytes = 7001 * 4;
 
 struct Way {
   TransferChoice choice;
@@ -20,19 +21,16 @@ struct Way {
   }
 };
 
-class ByPath : public testing::TestWithParam<Way> {
- protected:
-  static std::unique_ptr<MemoryJob> job_on(Rig& rig, const Workload& workload, Index buffers = 3) {
-    auto job = rig.job(workload, kTile, buffers);
-    job->transport.choice = GetParam().choice;
-    return job;
-  }
+Workload sum_of_two() { return {"sum", {"x + y"}, {{7001}, {7001}}}; }
 
-  static Workload sum_of_two() { return {"sum", {"x + y"}, {{7001}, {7001}}}; }
-  static constexpr Index kArrayBytes = 7001 * 4;
-};
+std::unique_ptr<MemoryJob> job_by(TransferChoice choice, Rig& rig, const Workload& workload,
+                                  Index buffers = 3) {
+  auto job = rig.job(workload, kTile, buffers);
+  job->transport.choice = choice;
+  return job;
+}
 
-TEST_P(ByPath, EveryWorkloadMatchesOneTile) {
+void expect_every_workload_to_match_one_tile(TransferChoice choice) {
   std::vector<Workload> all = workloads();
   // The tiles of those are seldom one run.
   all.push_back({"halos", {"x - uniform_filter(x, 9, mode='wrap')"}, {{7001}}});
@@ -41,7 +39,7 @@ TEST_P(ByPath, EveryWorkloadMatchesOneTile) {
   int turn = 0;
   for (const Workload& workload : all) {
     Rig rig(turn % 4, kBudget, kRoomy);
-    const auto job = job_on(rig, workload, 1 + (turn++ % 3));
+    const auto job = job_by(choice, rig, workload, 1 + (turn++ % 3));
     job->run(rig.pipeline);
     EXPECT_EQ(job->outputs(), untiled(workload)) << workload;
     const JobUsage& usage = job->account.usage;
@@ -49,6 +47,17 @@ TEST_P(ByPath, EveryWorkloadMatchesOneTile) {
               usage.stages[kRead].bytes + usage.stages[kWrite].bytes)
         << workload;
   }
+}
+
+class ByPath : public testing::TestWithParam<Way> {
+ protected:
+  static std::unique_ptr<MemoryJob> job_on(Rig& rig, const Workload& workload) {
+    return job_by(GetParam().choice, rig, workload);
+  }
+};
+
+TEST_P(ByPath, EveryWorkloadMatchesOneTile) {
+  expect_every_workload_to_match_one_tile(GetParam().choice);
 }
 
 TEST_P(ByPath, MovesAllOfPlainInputsWhicheverStreamLags) {
@@ -103,6 +112,36 @@ INSTANTIATE_TEST_SUITE_P(Pipeline, ByPath,
                                          Way{TransferChoice::mapped, kMapped},
                                          Way{TransferChoice::cufile, kCuFileDirect}),
                          testing::PrintToStringParamName());
+
+TEST(Mixed, EveryWorkloadMatchesOneTile) {
+  expect_every_workload_to_match_one_tile(TransferChoice::mixed);
+}
+
+TEST(Mixed, OneThreadPinsWhileTheOthersCopy) {
+  Rig rig({}, kBudget, kRoomy);
+  const auto job = job_by(TransferChoice::mixed, rig, sum_of_two());
+  std::atomic<int> pinning = 0;
+  std::atomic<int> copies_meanwhile = 0;
+  rig.link.while_pinning = [&] {
+    EXPECT_EQ(++pinning, 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    --pinning;
+  };
+  job->before_access = [&](bool reads) { copies_meanwhile += reads ? pinning.load() : 0; };
+  job->run(rig.pipeline);
+  EXPECT_EQ(job->outputs(), untiled(sum_of_two()));
+  EXPECT_GT(job->account.usage.paths[kRegistered], 0);
+  EXPECT_GT(copies_meanwhile, 0);
+}
+
+TEST(Mixed, StagesWhatTheSystemRefuses) {
+  Rig rig({}, kBudget, kRoomy);
+  rig.link.calls_until_refusal = 1;
+  const auto job = job_by(TransferChoice::mixed, rig, sum_of_two());
+  job->run(rig.pipeline);
+  EXPECT_EQ(job->outputs(), untiled(sum_of_two()));
+  EXPECT_THAT(job->account.usage.path_refusal, testing::HasSubstr("'mixed' gave way"));
+}
 
 TEST(Pipeline, AJobKeepsToItsOwnNumberOfThreads) {
   Rig rig;
