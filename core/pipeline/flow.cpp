@@ -102,11 +102,7 @@ std::optional<Flow::BlockHandle> Flow::take_crate() {
 
 // Pieces are taken in order, so these must last for as long as it takes to pin the next window.
 bool Flow::copiers_have_enough() const {
-  Index pieces = 0;
-  for (const auto open : untaken_) {
-    if (!open->is_window) pieces += open->block->piece_count() - open->taken;
-  }
-  return pieces >= 4 * staging_.threads;
+  return std::ranges::count(untaken_, false, &OpenBlock::is_window) >= staging_.threads;
 }
 
 std::optional<Flow::BlockHandle> Flow::take_window() {
