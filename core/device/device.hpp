@@ -32,7 +32,7 @@ class Event {
   [[nodiscard]] virtual double seconds_since(const Event& earlier) const = 0;
 };
 
-/// Runs what it is given in order. Every call returns at once.
+/// Runs what it is given in order. Every call but `catch_up` returns at once.
 class Stream {
  public:
   virtual ~Stream() = default;
@@ -43,6 +43,8 @@ class Stream {
   virtual void copy_box(std::byte* to, const std::byte* from, const BoxCopy& shape) = 0;
   virtual void launch(const Kernel& kernel, const Launch& launch) = 0;
   virtual std::unique_ptr<Event> record() = 0;
+  /// Returns as soon as it has run what it was given so far. It may spin, so that should be little.
+  virtual void catch_up() { record()->wait(); }
 };
 
 /// Where the kernels of several streams are ready at once, a GPU starts the more urgent first.

@@ -5,11 +5,10 @@
 namespace headrace {
 
 // The copy engine moves a chunk well if that takes one call, with long rows.
-bool ChunkwiseBlock::suits(const Setting& setting) {
+bool ChunkwiseBlock::suits(const Transfer& transfer, const Layout& layout, Index buffer_bytes) {
   constexpr Index kLongRow = 512;
-  const Layout& layout = setting.array->layout();
-  return setting.transfer->turn.queue == kStores && layout.chunk_bytes() >= kMiB &&
-         layout.chunk_bytes() <= setting.buffer_bytes &&
+  return transfer.turn.queue == kStores && layout.chunk_bytes() >= kMiB &&
+         layout.chunk_bytes() <= buffer_bytes &&
          layout.chunks.back() * size_of(layout.dtype) >= kLongRow &&
          std::ranges::count_if(layout.chunks, [](Index extent) { return extent > 1; }) <= 3;
 }
@@ -36,6 +35,19 @@ void ChunkwiseBlock::download(const Piece& piece, Stream& stream, std::byte* buf
 void ChunkwiseBlock::write(const Piece& piece, const std::byte* buffer) {
   for_each_chunk(piece, [&](const Box& chunk, const Piece& part) {
     write_box(chunk, buffer + part.in_block, part.strides);
+  });
+}
+
+void ChunkwiseBlock::fetch_and_write(const Piece& piece, Stream& stream, std::byte* buffer,
+                                     std::vector<TimedSpan>& turns) {
+  for_each_chunk(piece, [&](const Box& chunk, const Piece& part) {
+    const double asked = now();
+    part.download(stream, buffer);
+    stream.catch_up();
+    const double arrived = now();
+    turns.push_back({kD2H, asked, arrived, part.bytes()});
+    write_box(chunk, buffer, part.strides);
+    turns.push_back({kWrite, arrived, now(), part.bytes()});
   });
 }
 

@@ -34,6 +34,11 @@ const Turn* Flow::next_turn() const {
   return waiting < std::ssize(entries_) ? &entries_[waiting].transfer.turn : nullptr;
 }
 
+bool Flow::next_is_fetched() const {
+  const Turn* turn = next_turn();
+  return turn != nullptr && entries_[turn->number - completed_].passage.is_fetched;
+}
+
 bool Flow::open_block(bool wants_window) {
   if (opening_ - completed_ == std::ssize(entries_)) return false;
   Entry& entry = entries_[opening_ - completed_];

@@ -46,6 +46,7 @@ class Flow {
   void push(Transfer transfer, Array& array);
   /// The transfer that the next piece belongs to, if any is left.
   [[nodiscard]] const Turn* next_turn() const;
+  [[nodiscard]] bool next_is_fetched() const;
   /// The next piece, if it is ready and a buffer can be had.
   std::optional<Handle> take();
   /// Between its two stages, a parcel waits here.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/device/profiled_range.hpp"
-#include "core/pipeline/meter.hpp"
 
 namespace headrace {
 namespace {
@@ -20,12 +19,12 @@ void attempt(std::exception_ptr& failure, const Action& action) {
 
 }  // namespace
 
-void submit(ThreadPool& pool, std::string_view name, std::function<void()> work, Completion done) {
+void submit(ThreadPool& pool, std::string_view name, HostWork work, Completion done) {
   pool.post([name, work = std::move(work), done = std::move(done)] {
     Outcome outcome{.start = now()};
     attempt(outcome.failure, [&] {
       const ProfiledRange range(name);
-      work();
+      work(outcome.turns);
     });
     outcome.end = now();
     done(std::move(outcome));

@@ -4,9 +4,11 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "core/base/thread_pool.hpp"
 #include "core/device/device.hpp"
+#include "core/pipeline/meter.hpp"
 
 namespace headrace {
 
@@ -15,12 +17,16 @@ struct Outcome {
   double start = 0;
   double end = 0;
   std::exception_ptr failure;
+  std::vector<TimedSpan> turns;  // if it went back and forth between stages
 };
 
 using Completion = std::function<void(Outcome)>;
 
-/// Runs host work on a pool, and times it. `name` labels it for a profiler.
-void submit(ThreadPool& pool, std::string_view name, std::function<void()> work, Completion done);
+/// It may list its turns.
+using HostWork = std::function<void(std::vector<TimedSpan>& turns)>;
+
+/// Runs it on a pool, and times it. `name` labels it for a profiler.
+void submit(ThreadPool& pool, std::string_view name, HostWork work, Completion done);
 
 /// A stream, and a thread that waits on it. A host function in the stream would not do: none is
 /// called once the context has failed.
@@ -35,6 +41,8 @@ class Lane {
   /// The issuer calls `enqueue`, and the lane's thread calls `done` once the device has finished,
   /// whether or not it failed.
   void submit(std::string_view name, std::function<void(Stream&)> enqueue, Completion done);
+  /// For copies that their thread waits for itself.
+  [[nodiscard]] Stream& stream() const { return *stream_; }
 
  private:
   struct Submission {

@@ -9,12 +9,15 @@ double now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void Meter::complete(Ticket ticket, const TimedSpan& span) {
-  in_flight_.erase(ticket);
+void Meter::add(const TimedSpan& span) {
   last_end_ = std::max(last_end_, span.end);
   stages_[span.stage].bytes += span.bytes;
   edges_.push({span.start, span.stage, +1});
   edges_.push({span.end, span.stage, -1});
+}
+
+void Meter::complete(Ticket ticket) {
+  in_flight_.erase(ticket);
   while (!edges_.empty() && (in_flight_.empty() || edges_.top().time <= *in_flight_.begin())) {
     const Edge edge = edges_.top();
     edges_.pop();

@@ -30,9 +30,11 @@ class Meter {
  public:
   using Ticket = std::multiset<double>::const_iterator;
 
-  /// Announces an operation, whose span will not start before `time`.
+  /// Announces an operation, whose spans will not start before `time`.
   Ticket issue(double time) { return in_flight_.insert(time); }
-  void complete(Ticket ticket, const TimedSpan& span);
+  /// One of an operation that is still in flight.
+  void add(const TimedSpan& span);
+  void complete(Ticket ticket);
 
   /// Says what the stages do from `time` on, and which one the others wait for.
   void observe(double time, const PerStage<Activity>& activities, std::optional<Stage> limiting);

@@ -40,6 +40,13 @@ bool can_be_mapped(const Sweep& sweep) {
          std::ranges::all_of(sweep.storage(), has_no_chunks);
 }
 
+/// Whether kernels can go on while a result keeps its slot for as long as writing it takes.
+bool has_spare_results(const Sweep& sweep) {
+  return std::ranges::all_of(sweep.tiles, [](const Tile& tile) {
+    return tile.destinations.empty() || tile.buffer.slots > 2;
+  });
+}
+
 /// The bytes, up to `most`, of blocks that each lie in one run of the file. It is 0 if the load
 /// would have to be cut finer than `least`.
 Index longest_run(const Transfer& load, const Array& array, Index most, Index least) {
@@ -70,7 +77,10 @@ Index pinned_bytes_for(const Sweep& sweep, const Transport& transport, const Sta
 }
 
 Route::Route(const Sweep& sweep, const Transport& transport, double share, Resources& resources)
-    : resources_(&resources), staging_(resources.staging), choice_(transport.choice) {
+    : resources_(&resources),
+      staging_(resources.staging),
+      choice_(transport.choice),
+      may_drain_slowly_(has_spare_results(sweep)) {
   staging_.threads = threads_of(transport, staging_);
   if (choice_ == TransferChoice::automatic &&
       Trial::is_worthwhile(share * sweep.estimate.read_bytes, staging_.threads) &&
@@ -122,9 +132,21 @@ Index Route::most_pinning() const {
   return choice_ == TransferChoice::registered ? staging_.threads : 1;
 }
 
+// It pays where writing is a bare copy, the chunks of all threads fit the cache, and a tile has
+// work for them all.
+bool Route::is_worth_fetching(const Transfer& transfer, const Layout& layout) const {
+  constexpr Index kLargestChunk = 2 * kMiB;
+  const Index chunk = layout.chunk_bytes();
+  return may_drain_slowly_ && ChunkwiseBlock::suits(transfer, layout, staging_.buffer_bytes) &&
+         chunk <= kLargestChunk && layout.workspace_bytes <= Workspace::room_for(chunk) &&
+         volume(shape_of(transfer.box)) >= 2 * staging_.threads * volume(layout.chunks);
+}
+
 Route::Passage Route::choose(const Transfer& transfer, const Array& array, Index block_bytes) {
   const Passage staged{TransferChoice::staged, block_bytes};
   if (is_mapped()) return {choice_, block_bytes};
+  if (is_worth_fetching(transfer, array.layout()))
+    return {.block_bytes = block_bytes, .is_fetched = true};
   const auto* plain = dynamic_cast<const PlainArray*>(&array);
   if (plain == nullptr || transfer.stored->kind != Stored::Kind::input) return staged;
 
@@ -161,7 +183,7 @@ std::unique_ptr<Block> Route::make_block(TransferChoice path, Block::Setting set
       return std::make_unique<CuFileBlock>(std::move(setting), file);
     }
     default:
-      if (ChunkwiseBlock::suits(setting))
+      if (ChunkwiseBlock::suits(*setting.transfer, setting.array->layout(), setting.buffer_bytes))
         return std::make_unique<ChunkwiseBlock>(std::move(setting));
       return std::make_unique<Block>(std::move(setting));
   }

@@ -22,7 +22,8 @@ class Route {
   struct Passage {
     TransferChoice path = TransferChoice::staged;
     Index block_bytes = 0;
-    Index window_bytes = 0;  // that a registered block needs of `windows`
+    Index window_bytes = 0;   // that a registered block needs of `windows`
+    bool is_fetched = false;  // a store that its writers copy from the device themselves
   };
 
   /// The run takes this `share` of the sweep. A leg of an endless job has none.
@@ -54,12 +55,14 @@ class Route {
   void report(JobUsage& usage) const;
 
  private:
+  [[nodiscard]] bool is_worth_fetching(const Transfer& transfer, const Layout& layout) const;
   bool take_room(Index bytes);
   void give_up(const std::string& reason);
 
   Resources* resources_;
   Staging staging_;
   TransferChoice choice_;
+  bool may_drain_slowly_;
   std::optional<Trial> trial_;
   std::string refusal_;
   PerPath<Index> moved_{};

@@ -58,12 +58,14 @@ class Run {
   bool start_compute();
   bool start_d2h();
   bool start_write();
+  bool start_fetching_write();
   std::optional<Flow::Handle> take_store();
   bool start_crate(Stage stage, Flow& flow, std::optional<Flow::BlockHandle> crate);
   void arrive(Flow::Handle parcel);
+  void leave(Flow::Handle parcel);
 
   /// Runs host work on one of the threads of a stage.
-  void start(Stage stage, Index bytes, std::function<void()> work, std::function<void()> then);
+  void start(Stage stage, Index bytes, HostWork work, std::function<void()> then);
   [[nodiscard]] bool has_thread(Stage stage) const;
   [[nodiscard]] Index free_buffers(const Arena& buffers) const;
   [[nodiscard]] Lane& lane_for(Stage stage, Lane& ordinary) const;

@@ -1,10 +1,12 @@
 """Every transfer path gives the same bits, and the report says which ran."""
 
+import json
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+import zarr
 
 from harness import DEVICE, RpcError, eventually, headrace
 
@@ -153,6 +155,25 @@ def test_what_a_path_pins_is_within_the_host_budget(inputs, tmp_path, path):
     if path == "mapped":
         assert "--host-memory has no room" in tight["warnings"][0]
     assert np.array_equal(np.load(tmp_path / "r.npy"), sample() + 1)
+
+
+@pytest.mark.parametrize(
+    ("compressor", "buffers", "is_fetched"),
+    [("none", 3, True), ("none", 1, False), ("zstd", 3, False)],
+)
+def test_a_writer_fetches_plain_chunks_one_at_a_time(tmp_path, compressor, buffers, is_fetched):
+    x = np.random.default_rng(0).integers(1 << 16, size=(250, 500, 500), dtype=np.uint16)
+    np.save(tmp_path / "x.npy", x)
+    output = {"path": "y.zarr", "compressor": compressor, "chunks": [32, 64, 256]}
+    job = {"inputs": {"x": "x.npy"}, "compute": {"y": "~x"}, "outputs": {"y": output}}
+    flags = ["--chunk", "16MiB", "--io-threads", 2, "--buffers", buffers, "--trace", "trace.json"]
+    report = headrace("run", "-", *flags, "--json", stdin=json.dumps(job), cwd=tmp_path).json
+
+    assert np.array_equal(zarr.open_array(tmp_path / "y.zarr")[:], ~x)
+    assert report["stages"]["d2h"]["bytes"] == report["stages"]["write"]["bytes"] >= x.nbytes
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    crossings = [each["args"]["bytes"] for each in events if each["name"] == "d2h"]
+    assert (max(crossings) <= 1 << 20) == is_fetched
 
 
 def test_no_page_stays_mapped_after_a_job(daemon, run, inputs):

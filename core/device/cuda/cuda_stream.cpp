@@ -13,7 +13,7 @@ namespace {
 /// Recycles events, of which a stream at full rate uses twenty thousand a second.
 class EventPool {
  public:
-  EventPool() = default;
+  explicit EventPool(unsigned flags) : flags_(flags) {}
   EventPool(const EventPool&) = delete;
   EventPool& operator=(const EventPool&) = delete;
   ~EventPool() {
@@ -24,8 +24,7 @@ class EventPool {
     const std::scoped_lock lock(mutex_);
     cudaEvent_t event = nullptr;
     if (free_.empty()) {
-      // Waiting sleeps rather than spins: the cores are needed for reading.
-      check_cuda(cudaEventCreateWithFlags(&event, cudaEventBlockingSync), "to make an event");
+      check_cuda(cudaEventCreateWithFlags(&event, flags_), "to make an event");
     } else {
       event = free_.back();
       free_.pop_back();
@@ -39,6 +38,7 @@ class EventPool {
   }
 
  private:
+  unsigned flags_;
   std::mutex mutex_;
   std::vector<cudaEvent_t> free_;
 };
@@ -116,20 +116,25 @@ class RuntimeStream final : public CudaStream {
     check_cuda(cudaMemsetAsync(data, 0, bytes, handle_), "to clear memory");
   }
 
-  std::unique_ptr<Event> record() override {
+  std::unique_ptr<Event> record() override { return record_from(events_); }
+  void catch_up() override { record_from(spinning_events_)->wait(); }
+
+ private:
+  std::unique_ptr<Event> record_from(const std::shared_ptr<EventPool>& pool) {
     select_device();
-    auto event = std::make_unique<CudaEvent>(ordinal_, events_);
+    auto event = std::make_unique<CudaEvent>(ordinal_, pool);
     check_cuda(cudaEventRecord(event->handle(), handle_), "to record an event");
     return event;
   }
 
- private:
   /// The current device belongs to a thread, and any thread may call.
   void select_device() const { check_cuda(cudaSetDevice(ordinal_), "to select the device"); }
 
   int ordinal_;
   cudaStream_t handle_ = nullptr;
-  std::shared_ptr<EventPool> events_ = std::make_shared<EventPool>();
+  // Waiting for these sleeps, since the cores are needed for reading.
+  std::shared_ptr<EventPool> events_ = std::make_shared<EventPool>(cudaEventBlockingSync);
+  std::shared_ptr<EventPool> spinning_events_ = std::make_shared<EventPool>(cudaEventDisableTiming);
 };
 
 }  // namespace

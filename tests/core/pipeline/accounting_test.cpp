@@ -17,7 +17,10 @@ TEST(Meter, CountsEachMomentOnceWhateverOrderSpansEndIn) {
   std::vector<Meter::Ticket> tickets;
   tickets.reserve(spans.size());
   for (const TimedSpan& span : spans) tickets.push_back(meter.issue(span.start));
-  for (const std::size_t i : {3, 1, 2, 0}) meter.complete(tickets[i], spans.at(i));
+  for (const std::size_t i : {3, 1, 2, 0}) {
+    meter.add(spans.at(i));
+    meter.complete(tickets[i]);
+  }
 
   JobUsage usage;
   add_sweep(usage, meter);

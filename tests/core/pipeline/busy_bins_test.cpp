@@ -52,9 +52,13 @@ TEST(BusyBins, OfAnyWidthAddUpInEitherOrder) {
 TEST(BusyBins, CountSpansThatOverlapOnce) {
   Meter meter;
   const auto first = meter.issue(1);
-  meter.complete(meter.issue(2), {kRead, 2, 4});
-  meter.complete(first, {kRead, 1, 3});
-  meter.complete(meter.issue(6), {kWrite, 6, 7});
+  const auto end = [&](Meter::Ticket ticket, const TimedSpan& span) {
+    meter.add(span);
+    meter.complete(ticket);
+  };
+  end(meter.issue(2), {kRead, 2, 4});
+  end(first, {kRead, 1, 3});
+  end(meter.issue(6), {kWrite, 6, 7});
   JobUsage usage;
   add_sweep(usage, meter);
   EXPECT_EQ(busy(usage.timeline, kRead, 1, 4), 3);
